@@ -16,10 +16,10 @@ import peers
 import score
 
 from recall_skill import Recall
-from tiers.home import find_home
-from tiers.meaning import model_folder
-from tiers.memory import Memory
-from tiers.settings import Settings
+from tiers.home.location import find_home
+from tiers.home.settings import Settings
+from tiers.reader import Reader
+from tiers.semantic.consult import model_folder
 
 SETS = ("locomo", "beam", "swe")
 RANKING = ("hit@1", "recall@5", "evidence", "max-characters")
@@ -29,10 +29,10 @@ FEWEST_IN_BIN = 10
 
 
 def with_meaning(home):
-    from tiers.meaning.vectors import embed_history
+    from tiers.semantic.vectors import embed_history
 
     ask = score.product(home, semantic=True)
-    embed_history(Memory(find_home(home)), None)
+    embed_history(Reader(find_home(home)), None)
     return ask
 
 

@@ -17,15 +17,15 @@ import numpy as np
 import score
 from scipy.optimize import minimize
 
-from recall_skill import weights
-from recall_skill.confidence import judge
-from recall_skill.question import parse_question
-from recall_skill.ranking import rank
-from recall_skill.search import Search
-from tiers.home import find_home
-from tiers.meaning import model_folder
-from tiers.memory import Memory
-from tiers.settings import Settings
+from recall_skill.question.parse import parse_question
+from recall_skill.ranking import weights
+from recall_skill.ranking.confidence import judge
+from recall_skill.ranking.order import rank
+from recall_skill.search.tier_reads import Search
+from tiers.home.location import find_home
+from tiers.home.settings import Settings
+from tiers.reader import Reader
+from tiers.semantic.consult import model_folder
 
 SETS = ("locomo", "beam", "mixed", "swe")
 FOLDS = 5
@@ -85,14 +85,14 @@ def collect(root):
     for name in SETS:
         for home in score.homes_in(root / name):
             (home / "recall.toml").unlink(missing_ok=True)
-            memory = Memory(find_home(home))
-            if model_folder(memory.home, Settings()):
-                from tiers.meaning.vectors import embed_history
+            reader = Reader(find_home(home))
+            if model_folder(reader.home, Settings()):
+                from tiers.semantic.vectors import embed_history
 
-                embed_history(memory, None)
+                embed_history(reader, None)
             for row in score.questions_in(home):
                 question = parse_question(row["question"], datetime.fromisoformat(row["now"]).date())
-                search = memory.read(lambda view, question=question: Recorder(view, question, 5).record())
+                search = reader.read(lambda view, question=question: Recorder(view, question, 5).record())
                 cases += [
                     Case(name, home, kind, row["kind"] != "wrong-speaker", set(row["sessions"]), found, search)
                     for kind, found in search.seen.items()

@@ -13,8 +13,8 @@ import pexpect
 from rich.console import Console
 from rich.text import Text
 
-from recall_skill import sample_home
-from tiers.home import find_home
+from recall_skill.writing import sample_home
+from tiers.home.location import find_home
 
 PICTURE = Path(__file__).with_name("demo.svg")
 TODAY = date(2026, 4, 22)

@@ -6,14 +6,14 @@ if TYPE_CHECKING:
     from recall_skill.api import Recall
     from recall_skill.prefetches import record_prefetch
     from recall_skill.reply import Hit, Reply
-    from tiers.errors import RecallError
+    from tiers.rails.errors import RecallError
 
 __all__ = ["Hit", "Recall", "RecallError", "Reply", "record_prefetch"]
 
 _MODULES = {
     "Hit": "recall_skill.reply",
     "Recall": "recall_skill.api",
-    "RecallError": "tiers.errors",
+    "RecallError": "tiers.rails.errors",
     "Reply": "recall_skill.reply",
     "record_prefetch": "recall_skill.prefetches",
 }

@@ -3,18 +3,18 @@
 import os
 from datetime import date, datetime
 
-from recall_skill import answers
 from recall_skill.counting import counted_read
-from recall_skill.dates import parse_span
-from recall_skill.gate import Gate
-from recall_skill.question import parse_question
+from recall_skill.present import answers
+from recall_skill.question.dates import parse_span
+from recall_skill.question.parse import parse_question
 from recall_skill.reply import Reply
-from tiers.days import EARLIEST, LATEST, Span
-from tiers.errors import RecallError
-from tiers.home import find_home
-from tiers.memory import Memory
+from recall_skill.search.gate import Gate
+from tiers.home.location import find_home
+from tiers.home.settings import load_settings
+from tiers.rails.errors import RecallError
 from tiers.rails.masks import showable
-from tiers.settings import load_settings
+from tiers.reader import Reader
+from tiers.text.days import EARLIEST, LATEST, Span
 from tiers.view import Filters, View
 
 MAX_LIMIT = 1000
@@ -27,9 +27,9 @@ class Recall:
     """One Hermes home. Keep it for many questions: it sees changes to the files by itself."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None, profile: str | None = None) -> None:
-        self._memory = Memory(find_home(home, profile))
+        self._reader = Reader(find_home(home, profile))
         self._caller: str | None = None
-        load_settings(self._memory.home)
+        load_settings(self._reader.home)
 
     def ask(
         self,
@@ -57,48 +57,48 @@ class Recall:
                     view.warn(f"{text} can be {spans[0].first} or {spans[1].first}; both readings were tried")
             if parsed.terms and not exact:
                 return answers.answer(view, parsed, gate, limit, budget)
-            from recall_skill import by_hand, days
+            from recall_skill.present import date_listing, single_tier
 
             if parsed.unnamed:
-                return days.what_happened_lately(view, parsed.newest, gate, limit, budget)
+                return date_listing.what_happened_lately(view, parsed.newest, gate, limit, budget)
             if parsed.dates:
-                return days.what_happened(view, parsed.spans, gate, limit, budget)
-            return by_hand.find_exact(view, parsed.text, gate, limit, budget)
+                return date_listing.what_happened(view, parsed.spans, gate, limit, budget)
+            return single_tier.find_exact(view, parsed.text, gate, limit, budget)
 
         return counted_read(
-            self._memory, self._caller, question, read, filters_of(since, until, tag, today), judged=True
+            self._reader, self._caller, question, read, filters_of(since, until, tag, today), judged=True
         )
 
     def open(
         self, target: str | date, *, now: datetime | None = None, around: int = AROUND, budget: int | None = 4000
     ) -> Reply:
         """Read one tier deeper: a date's conversations (L3), or `SESSION[:LINE]` (L5). No budget means all."""
-        from recall_skill import by_hand, days
+        from recall_skill.present import date_listing, single_tier
 
         check_sizes(1, 1 if budget is None else budget)
         target = str(target) if isinstance(target, str | date) else ""  # refused like an empty one
-        span = by_hand.as_span(target, _today(now))
+        span = single_tier.as_span(target, _today(now))
         if span is None:
             return counted_read(
-                self._memory,
+                self._reader,
                 self._caller,
                 target,
-                lambda view: by_hand.open_session(view, target, around, budget),
+                lambda view: single_tier.open_session(view, target, around, budget),
                 own=True,
             )
         limit, room = (max(1, budget // 200), budget) if budget else (MAX_LIMIT, 1 << 40)
         return counted_read(
-            self._memory,
+            self._reader,
             self._caller,
             target,
-            lambda view: days.what_happened(view, [span], Gate(), limit, room),
+            lambda view: date_listing.what_happened(view, [span], Gate(), limit, room),
         )
 
 
-def configured(memory: Memory, caller: str | None = None) -> Recall:
+def configured(reader: Reader, caller: str | None = None) -> Recall:
     """For the command line and the hosts, which say who asks and how long they can wait."""
     recall = Recall.__new__(Recall)
-    recall._memory, recall._caller = memory, caller
+    recall._reader, recall._caller = reader, caller
     return recall
 
 

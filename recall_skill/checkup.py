@@ -14,17 +14,17 @@ import orjson
 from counter.report import read_report
 from counter.schema import FILE as COUNTER
 from recall_skill.hosts.hermes import config, install
-from recall_skill.wording import counted, held_in_words
+from recall_skill.present.wording import counted, held_in_words
 from tiers import health
-from tiers.errors import RecallError
-from tiers.home import Home
-from tiers.hot import CEILINGS
-from tiers.index.current import FOLDER
-from tiers.meaning import model_folder
-from tiers.memory import Memory
+from tiers.home.location import Home
+from tiers.home.settings import load_settings
+from tiers.index.lifecycle import FOLDER
+from tiers.l0_hot import CEILINGS
 from tiers.rails import door
+from tiers.rails.errors import RecallError
 from tiers.rails.masks import inert, one_line
-from tiers.settings import load_settings
+from tiers.reader import Reader
+from tiers.semantic.consult import model_folder
 from tiers.view import View
 
 OK, NOTE, ACTION = "ok", "note", "action"
@@ -40,22 +40,22 @@ class Check(NamedTuple):
     fix: str = ""
 
 
-def check_up(memory: Memory, flags: str) -> list[Check]:
+def check_up(reader: Reader, flags: str) -> list[Check]:
     """`flags` are what a suggested command needs to reach this home."""
-    home = memory.home
+    home = reader.home
     checks = [Check("home", OK, f"{home.path}, agent {home.agent}, chosen by {home.chosen_by}")]
-    checks += [*_plugin(home, flags), _counter(home), *_readable(memory, flags), _modes(home)]
+    checks += [*_plugin(home, flags), _counter(home), *_readable(reader, flags), _modes(home)]
     return [check._replace(finding=one_line(check.finding), fix=inert(check.fix)) for check in checks]
 
 
-def _readable(memory: Memory, flags: str) -> list[Check]:
+def _readable(reader: Reader, flags: str) -> list[Check]:
     again = f"correct that, then run `recall doctor{flags}` again"
     try:
-        load_settings(memory.home)
+        load_settings(reader.home)
     except RecallError as error:
         return [Check("settings", ACTION, str(error), again)]
     try:
-        return memory.read(lambda view: list(_stores(memory, view, flags)), with_own=True)
+        return reader.read(lambda view: list(_stores(reader, view, flags)), with_own=True)
     except RecallError as error:
         return [Check("index", ACTION, str(error), again)]
 
@@ -112,15 +112,15 @@ def _counter(home: Home) -> Check:
     return Check("counter", OK, f"live: {counted(total.reads, 'read')} in 7 days, {total.with_results} with results")
 
 
-def _stores(memory: Memory, view: View, flags: str) -> Iterator[Check]:
+def _stores(reader: Reader, view: View, flags: str) -> Iterator[Check]:
     searched = view.searched()
     held = held_in_words(searched)
-    if memory.index.private:
+    if reader.index.private:
         yield Check(
             "index",
             ACTION,
             "it cannot be kept in the home",
-            f"free space, or make {memory.index.folder} writable",
+            f"free space, or make {reader.index.folder} writable",
         )
     elif not (searched.sessions or searched.episodes):
         fix = f"`recall import PATH{flags}` brings in a Hermes export, or Claude Code or Codex logs"

@@ -3,8 +3,8 @@
 import os
 
 from counter import writer
-from tiers.errors import RecallError
-from tiers.home import find_home
+from tiers.home.location import find_home
+from tiers.rails.errors import RecallError
 
 
 def record_prefetch(

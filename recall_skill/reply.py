@@ -4,7 +4,7 @@ import datetime
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from recall_skill.gate import Step
+from recall_skill.search.gate import Step
 from tiers.view import Conversation, Searched
 
 SCHEMA = 1

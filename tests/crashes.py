@@ -14,9 +14,9 @@ from homes import HomeOnDisk, jsonl
 from recall_skill import Recall
 from recall_skill.writing.capture import capture
 from recall_skill.writing.importing import Importer
-from tiers.blocks import blocks_in
-from tiers.home import find_home
-from tiers.transcripts.model import Message, Transcript
+from tiers.home.episode_blocks import blocks_in
+from tiers.home.location import find_home
+from tiers.sources.model import Message, Transcript
 
 JOBS = ("capture", "import", "ask")
 START = 1_775_000_000

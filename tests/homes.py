@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recall_skill import Recall, cli
-from tiers.home import find_home
-from tiers.memory import Memory
+from tiers.home.location import find_home
+from tiers.reader import Reader
 
 NOW = datetime(2026, 4, 22, 12)  # a Wednesday
 RECALL = [sys.executable, "-m", "recall_skill"]
@@ -123,10 +123,10 @@ class HomeOnDisk:
         """Every term in the index, deleted ones too. They are compressed on disk, so its bytes prove nothing."""
 
         def read(view):
-            shelves = (view.turns, view.stretches, view.blocks)
+            shelves = (view.turns, view.chunks, view.blocks)
             return {term for shelf in shelves for term, _ in shelf.searcher.terms_with_prefix("text", "")}
 
-        return Memory(find_home(self.path)).read(read)
+        return Reader(find_home(self.path)).read(read)
 
 
 def lay_out_question_set(home):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tiers import disk
+from tiers.home import disk
 
 QUESTION = "Which port does the staging proxy listen on?"
 OWNER = {"HERMES_SESSION_PLATFORM": "telegram", "HERMES_SESSION_KEY": "agent:main:telegram:dm:1"}

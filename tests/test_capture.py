@@ -5,11 +5,11 @@ import pytest
 from homes import jsonl, messages, terminal, tool_use
 
 from recall_skill.writing.capture import capture, continues
-from tiers.home import find_home
+from tiers.home.location import find_home
 from tiers.rails.chats import Chat
 from tiers.rails.door import Refused
-from tiers.transcripts.hermes import message
-from tiers.transcripts.model import Transcript
+from tiers.sources.hermes import message
+from tiers.sources.model import Transcript
 
 SESSION, NEXT = "20260415_100000_ab12cd", "20260415_110000_ef34ab"
 START = 1776247200.0  # 2026-04-15 10:00 UTC

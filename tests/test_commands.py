@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recall_skill import cli
-from recall_skill.cli import app, ask, asking
+from recall_skill.cli import app, asking
+from recall_skill.cli.commands import ask
 
 ERROR = "KilnError: too cold at stage 7"
 

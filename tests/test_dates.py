@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recall_skill import RecallError
-from recall_skill.date_ranges import find_ranges
-from recall_skill.dates import find_dates, parse_span
+from recall_skill.question.date_ranges import find_ranges
+from recall_skill.question.dates import find_dates, parse_span
 
 TODAY = date(2026, 4, 22)  # a Wednesday
 

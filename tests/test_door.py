@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from homes import jsonl, messages, run, terminal, tool_use
 
-from tiers.errors import RecallError
-from tiers.home import Home
+from tiers.home.location import Home
 from tiers.rails import door
+from tiers.rails.errors import RecallError
 
 HOME = Home(Path("/users/ana/.hermes"), "default", "a test")
 FORBIDDEN = [

@@ -5,11 +5,11 @@ from homes import jsonl, messages, terminal, tool_use
 
 from recall_skill.writing import summaries
 from recall_skill.writing.episodes import keep_episode
-from tiers.blocks import blocks_in
-from tiers.home import find_home
+from tiers.home.episode_blocks import blocks_in
+from tiers.home.location import find_home
 from tiers.rails.chats import Chat
-from tiers.transcripts import hermes
-from tiers.transcripts.model import Transcript
+from tiers.sources import hermes
+from tiers.sources.model import Transcript
 
 DAY = "episodes/2026-04-01.md"
 START = 1775053800  # 14:30 UTC

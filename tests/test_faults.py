@@ -15,11 +15,11 @@ from homes import RECALL, run_process
 
 from recall_skill import Recall
 from recall_skill.hosts import tool
-from tiers import disk
-from tiers.home import find_home
+from tiers.home import disk
+from tiers.home.location import find_home
 from tiers.index import build
 from tiers.index.store import Store
-from tiers.memory import Memory
+from tiers.reader import Reader
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_a_running_process_survives_losing_its_index(indexed, damage):
 def test_an_index_from_another_version_is_rebuilt(indexed):
     (old,) = indexed.path.glob("recall/index-*")
     with sqlite3.connect(old / "catalog.db") as db:
-        db.executescript("UPDATE state SET stamp = '0'; DROP TABLE stretches")
+        db.executescript("UPDATE state SET stamp = '0'; DROP TABLE chunks")
     assert found(indexed, "boiler valve") == "boiler"
     assert not old.exists()
 
@@ -157,21 +157,21 @@ def test_a_home_on_a_disk_that_fills_up(indexed, tmp_path):
 def test_an_agent_answers_from_what_is_indexed_while_another_process_builds(indexed, monkeypatch):
     monkeypatch.setattr(tool, "PATIENCE_SECONDS", 0.1)
     indexed.session("2026-04-03 09:00", "Sweep the chimney.", session="chimney")
-    memory = Memory(find_home(indexed.path))
+    reader = Reader(find_home(indexed.path))
     with disk.locked(indexed.path / "recall/index.lock", None):
-        reply = json.loads(tool.call(memory, {"question": "boiler valve"}))
+        reply = json.loads(tool.call(reader, {"question": "boiler valve"}))
     assert (reply["hits"][0]["session"], "still being built" in reply["warnings"][0]) == ("boiler", True)
     monkeypatch.setattr(tool, "PATIENCE_SECONDS", 30)
-    assert json.loads(tool.call(memory, {"question": "chimney"}))["warnings"] == []
+    assert json.loads(tool.call(reader, {"question": "chimney"}))["warnings"] == []
 
 
 def test_a_build_that_an_agent_cannot_wait_for_goes_on_without_it(home):
     home.session("2026-04-02 09:00", "The newest has a penguin.", session="new")
     home.run("index")
     home.session("2026-04-01 09:00", "The oldest has a walrus. " + "Padding goes here. " * 700_000, session="old")
-    memory = Memory(find_home(home.path))
-    memory.patience = 0.05
-    assert memory.read(lambda view: (view.index_whole, bool(view.conversation("new")))) == (False, True)
+    reader = Reader(find_home(home.path))
+    reader.patience = 0.05
+    assert reader.read(lambda view: (view.index_whole, bool(view.conversation("new")))) == (False, True)
     (catalog,) = home.path.glob("recall/*/catalog.db")
     for _ in range(600):
         with sqlite3.connect(catalog) as db:

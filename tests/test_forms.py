@@ -12,12 +12,12 @@ from homes import jsonl, messages, terminal, tool_use
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiers.blocks import blocks_in
-from tiers.home import find_home
-from tiers.hot import read_hot
-from tiers.transcripts.forms import read_any
-from tiers.transcripts.model import instant
-from tiers.transcripts.turns import ROLES, turns_of
+from tiers.home.episode_blocks import blocks_in
+from tiers.home.location import find_home
+from tiers.l0_hot import read_hot
+from tiers.sources.forms import read_any
+from tiers.sources.model import instant
+from tiers.sources.turns import ROLES, turns_of
 
 SESSION = "20260401_090000_ab12cd"
 ERROR = 'OSError: cannot open "data\\müll.ini"'

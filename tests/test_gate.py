@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall_skill.gate import Gate, Step
+from recall_skill.search.gate import Gate, Step
 
 
 def step(tier, confidence, new=True):

@@ -9,8 +9,8 @@ import pytest
 from homes import jsonl, messages, terminal, tool_use
 
 from recall_skill import Recall
-from tiers.home import find_home
-from tiers.memory import Memory
+from tiers.home.location import find_home
+from tiers.reader import Reader
 
 
 def sessions(reply):
@@ -132,5 +132,5 @@ def test_what_was_replaced_leaves_the_index(home):
         session = home.session("2026-04-01 09:00", text)
         home.write("episodes/2026-04-01.md", f"summary: {text}\n")
         assert [hit.session for hit in home.ask(text).hits] == [session]
-    sizes = Memory(find_home(home.path)).read(lambda view: (view.turns.size, view.stretches.size, view.blocks.size))
+    sizes = Reader(find_home(home.path)).read(lambda view: (view.turns.size, view.chunks.size, view.blocks.size))
     assert sizes == (1, 1, 1)

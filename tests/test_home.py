@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tiers.errors import RecallError
-from tiers.home import find_home, fleet
-from tiers.settings import Settings, load_settings
+from tiers.home.location import find_home, fleet
+from tiers.home.settings import Settings, load_settings
+from tiers.rails.errors import RecallError
 
 ROOT = "/users/ana/.hermes"
 

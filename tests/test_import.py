@@ -8,7 +8,7 @@ from homes import jsonl, messages, run, run_process, terminal
 from test_forms import CLAUDE, CODEX
 
 from recall_skill.writing.importing import Importer
-from tiers.home import find_home
+from tiers.home.location import find_home
 
 SESSION = "20260401_090000_ab12cd"
 TALK = ("Prune the apple tree.", "In February.", "ok", "Noted.")

@@ -6,7 +6,7 @@ import time
 import pytest
 from homes import QUESTION_SET, lay_out_question_set
 
-from tiers.meaning import download_folder
+from tiers.semantic.consult import download_folder
 
 MODEL = download_folder()  # looked up now, before each test gets a user's folder of its own
 CAR = "the car trouble"

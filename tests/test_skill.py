@@ -10,10 +10,10 @@ import pytest
 from homes import run
 from ruamel.yaml import YAML
 
-from recall_skill import sample_home
 from recall_skill.hosts import tool
-from tiers.home import find_home
-from tiers.settings import Settings
+from recall_skill.writing import sample_home
+from tiers.home.location import find_home
+from tiers.home.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 SKILL = (ROOT / "SKILL.md").read_text("utf-8")

@@ -9,9 +9,9 @@ import pytest
 from homes import jsonl, messages
 
 from recall_skill.writing.capture import capture
-from tiers.home import find_home
-from tiers.settings import Settings, load_settings
-from tiers.transcripts.model import Message, Transcript
+from tiers.home.location import find_home
+from tiers.home.settings import Settings, load_settings
+from tiers.sources.model import Message, Transcript
 
 DIRECT, GROUP, FORGOTTEN = "20260401_100000_aaaaaa", "20260401_110000_bbbbbb", "20260402_100000_cccccc"
 

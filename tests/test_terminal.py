@@ -13,7 +13,7 @@ import pytest
 from homes import RECALL, HomeOnDisk, run
 from rich.cells import cell_len
 
-from recall_skill.wording import day_in_words
+from recall_skill.present.wording import day_in_words
 
 PROMPT = "Enter to quit] "
 

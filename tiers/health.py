@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tiers.episodes import tag_counts
+from tiers.l1_l3_episodes import tag_counts
 from tiers.rails.chats import Chat
 from tiers.rails.masks import one_line
 from tiers.view import View

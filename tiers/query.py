@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tiers import words
-from tiers.index.shelf import MAX_MARKS
+from tiers.index.term_index import MAX_MARKS
+from tiers.text import words
 from tiers.view import View
 
 # Rarity is -log of a word's share of the conversations. The share is smoothed, since in a home of three
@@ -49,7 +49,7 @@ class Query:
         self.everything = (1 << len(self.words)) - 1
         self.coverage = _Shares([word.rarity for word in self.words]).__getitem__
         self.turn_coverage = _Shares([word.turn_rarity for word in self.words]).__getitem__
-        self.young = view.stretches.size <= _IMAGINED_CONVERSATIONS  # too few for chance matches
+        self.young = view.chunks.size <= _IMAGINED_CONVERSATIONS  # too few for chance matches
         self.unknown = 1 - self.coverage(self.mask(self.known))
 
     def mask(self, terms: Iterable[str]) -> int:
@@ -72,10 +72,10 @@ class _Shares(dict[int, float]):
 
 
 def _weigh(view: View, term: str, light: bool) -> Word:
-    stretches, blocks, turns = (shelf.holding(term) for shelf in (view.stretches, view.blocks, view.turns))
-    known = bool(stretches or blocks) or any(term in entry.terms for entry in view.hot.entries)
-    size = max(view.stretches.size, view.blocks.size)
-    share = (max(stretches, blocks) + 0.5) / (size + _IMAGINED_CONVERSATIONS)
+    chunks, blocks, turns = (shelf.holding(term) for shelf in (view.chunks, view.blocks, view.turns))
+    known = bool(chunks or blocks) or any(term in entry.terms for entry in view.hot.entries)
+    size = max(view.chunks.size, view.blocks.size)
+    share = (max(chunks, blocks) + 0.5) / (size + _IMAGINED_CONVERSATIONS)
     turn_share = (max(turns, blocks) + 0.5) / (max(view.turns.size, size) + 10 * _IMAGINED_CONVERSATIONS)
     scale = _STRADDLING if not known and words.is_unspaced(term) else 1.0
     least = _LIGHT_SHARE if light else _RAREST_SHARE

@@ -5,15 +5,15 @@ from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tiers.days import Span, day_at
-from tiers.home import Home
-from tiers.hot import Hot, read_hot
-from tiers.index.shelf import Shelf
+from tiers.home.location import Home
+from tiers.home.settings import Settings
 from tiers.index.store import Store
+from tiers.index.term_index import TermIndex
+from tiers.l0_hot import Hot, read_hot
 from tiers.rails import door
 from tiers.rails.chats import Audience, Chat
 from tiers.rails.masks import one_line
-from tiers.settings import Settings
+from tiers.text.days import Span, day_at
 
 _LISTED_PROBLEMS = 8
 
@@ -47,7 +47,7 @@ class Searched(NamedTuple):
 class View:
     def __init__(self, home: Home, settings: Settings, audience: Audience, filters: Filters, store: Store) -> None:
         self.home, self.settings, self.audience, self.filters = home, settings, audience, filters
-        self.turns, self.stretches, self.blocks = (Shelf(index) for index in store.shelves.values())
+        self.turns, self.chunks, self.blocks = (TermIndex(index) for index in store.shelves.values())
         self.warnings: list[str] = []
         self.index_whole = True
         self.stale = False  # a file turned out to differ from what was indexed
@@ -86,11 +86,11 @@ class View:
         return Hot([], (), {}, []) if self.audience.chat else read_hot(self.home)
 
     @cached_property
-    def stretch_scope(self) -> tuple[list[int] | None, list[int]]:
+    def chunk_scope(self) -> tuple[list[int] | None, list[int]]:
         """The keys to search (None for all), and the keys to leave out."""
         if not self.narrowed:
-            return None, self._keys("SELECT key FROM stretches WHERE session = :asking")
-        return self._keys("SELECT key FROM stretches WHERE {sessions} AND end >= :start AND start < :end"), []
+            return None, self._keys("SELECT key FROM chunks WHERE session = :asking")
+        return self._keys("SELECT key FROM chunks WHERE {sessions} AND end >= :start AND start < :end"), []
 
     @cached_property
     def block_scope(self) -> tuple[list[int] | None, list[int]]:

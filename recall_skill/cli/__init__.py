@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from tiers.errors import RecallError
+from tiers.rails.errors import RecallError
 
 # In the order of `--help`. Each is a module here with a function `command`.
 COMMANDS = {
@@ -53,8 +53,8 @@ def _dispatch(arguments: list[str], own_process: bool) -> int:
         _refuse_mistyped_command(arguments)
         arguments = command_first(arguments)
     if arguments[:1] == ["ask"] and (plain := _plain_question(arguments[1:])):
-        from tiers.home import find_home
-        from tiers.index.ahead import start_scan
+        from tiers.home.location import find_home
+        from tiers.index.prescan import start_scan
 
         words, options = plain
         home, profile = options.get("--home"), options.get("--profile")
@@ -106,7 +106,7 @@ def _refuse_mistyped_command(arguments: list[str]) -> None:
     words = [word for word, last in zip(arguments, before, strict=False) if word[:1] != "-" and last not in valued]
     if len(words) != 1 or " " in words[0] or "--" in arguments:
         return
-    from tiers.vocabulary import one_edit_apart
+    from tiers.spelling import one_edit_apart
 
     word = words[0]
     if word in COMMANDS:

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from recall_skill.cli import COMMANDS, command_first
-from tiers.errors import RecallError
+from tiers.rails.errors import RecallError
 
 _TAKE_TEXT = ("ask", "grep", "demo")
 
@@ -57,7 +57,7 @@ def build(names: Iterable[str] = COMMANDS) -> Any:
     )
     app.callback()(_about)
     for name in names:
-        command = importlib.import_module(f"recall_skill.cli.{COMMANDS[name]}").command
+        command = importlib.import_module(f"recall_skill.cli.commands.{COMMANDS[name]}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -5,11 +5,11 @@ from datetime import date, datetime, time
 from typing import Any
 
 from recall_skill.api import configured
-from recall_skill.cli.homes import flags_for, home_flags, memory_of, owners_homes
-from recall_skill.cli.replies import ReplyScreen, print_reply_json
-from recall_skill.dates import parse_span
+from recall_skill.cli.homes import flags_for, home_flags, owners_homes, reader_of
+from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
+from recall_skill.question.dates import parse_span
 from recall_skill.reply import CANDIDATES, Hit, Reply
-from tiers.home import Home, find_home
+from tiers.home.location import Home, find_home
 
 
 def ask_and_print(
@@ -26,11 +26,11 @@ def ask_and_print(
     moment = moment_of(now)
 
     def ask(found: Home) -> Reply:
-        return configured(memory_of(found)).ask(question, now=moment, **options)
+        return configured(reader_of(found)).ask(question, now=moment, **options)
 
     screen = ReplyScreen(home_flags(home, profile), moment.date())
     if all_profiles:
-        from recall_skill.fleet import ask_all
+        from recall_skill.present.fleet import ask_all
 
         homes = owners_homes("--all-profiles", home, profile, every=True)
         reply = ask_all(homes, ask, options["limit"], options["budget"])
@@ -49,7 +49,7 @@ def ask_and_print(
 
 
 def _read_around(screen: ReplyScreen, home: Home, hit: Hit, terms: tuple[str, ...]) -> None:
-    opened = configured(memory_of(home)).open(hit.opens, around=2, budget=6000) if hit.opens else None
+    opened = configured(reader_of(home)).open(hit.opens, around=2, budget=6000) if hit.opens else None
     for shown in opened.hits if opened else [hit]:
         screen.line()
         screen.hit(dataclasses.replace(shown, agent=hit.agent), terms)

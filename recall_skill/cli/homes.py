@@ -4,22 +4,22 @@ import contextlib
 import os
 import shlex
 
-from recall_skill.cli.progress import Bar
-from tiers.errors import RecallError
-from tiers.home import Home, find_home, fleet
-from tiers.memory import Memory
+from recall_skill.cli.output.progress import Bar
+from tiers.home.location import Home, find_home, fleet
+from tiers.home.settings import Settings, load_settings
 from tiers.rails.chats import Audience
-from tiers.settings import Settings, load_settings
+from tiers.rails.errors import RecallError
+from tiers.reader import Reader
 
 
-def memory_at(home: str | None, profile: str | None) -> Memory:
-    return memory_of(find_home(home, profile))
+def reader_at(home: str | None, profile: str | None) -> Reader:
+    return reader_of(find_home(home, profile))
 
 
-def memory_of(home: Home) -> Memory:
-    memory = Memory(home)
-    memory.progress = Bar("Indexing")
-    return memory
+def reader_of(home: Home) -> Reader:
+    reader = Reader(home)
+    reader.progress = Bar("Indexing")
+    return reader
 
 
 def owners_homes(

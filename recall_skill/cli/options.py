@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from recall_skill.cli.homes import memory_at
-from tiers import episodes
-from tiers.days import Span
-from tiers.errors import RecallError
-from tiers.home import find_home, fleet
+from recall_skill.cli.homes import reader_at
+from tiers import l1_l3_episodes as episodes
+from tiers.home.location import find_home, fleet
+from tiers.rails.errors import RecallError
+from tiers.text.days import Span
 from tiers.view import View
 
 _COMPLETION_SECONDS = 0.5
@@ -33,9 +33,9 @@ def complete_date(ctx: typer.Context, incomplete: str) -> list[str]:
 
 def _completions(ctx: typer.Context, incomplete: str, listing: Callable[[View], list[str]]) -> list[str]:
     try:
-        memory = memory_at(ctx.params.get("home"), ctx.params.get("profile"))
-        memory.patience, memory.progress = _COMPLETION_SECONDS, None
-        names = memory.read(listing)
+        reader = reader_at(ctx.params.get("home"), ctx.params.get("profile"))
+        reader.patience, reader.progress = _COMPLETION_SECONDS, None
+        names = reader.read(listing)
     except RecallError:
         return []
     # The shell would run or split anything else that a tag holds.

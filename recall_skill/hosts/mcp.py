@@ -13,8 +13,8 @@ from mcp.server.stdio import stdio_server
 
 from counter.report import MAX_DAYS, read_report
 from recall_skill.hosts import tool
-from tiers.errors import RecallError
-from tiers.memory import Memory
+from tiers.rails.errors import RecallError
+from tiers.reader import Reader
 
 _STATS = {
     "name": "recall_stats",
@@ -34,7 +34,7 @@ _STATS = {
 }
 
 
-def serve(memory: Memory) -> None:
+def serve(reader: Reader) -> None:
     """On the SDK's low-level server, which takes a schema as it stands: the one that Hermes gets."""
 
     async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
@@ -42,7 +42,7 @@ def serve(memory: Memory) -> None:
 
     async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text, failed = await asyncio.to_thread(_call, memory, request.name, request.arguments or {}), False
+            text, failed = await asyncio.to_thread(_call, reader, request.name, request.arguments or {}), False
         except RecallError as error:
             text, failed = str(error), True
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
@@ -62,12 +62,12 @@ def _described(schema: Mapping[str, Any]) -> types.Tool:
     )
 
 
-def _call(memory: Memory, name: str, arguments: Mapping[str, Any]) -> str:
+def _call(reader: Reader, name: str, arguments: Mapping[str, Any]) -> str:
     if name == tool.NAME:
-        return tool.call(memory, arguments)
+        return tool.call(reader, arguments)
     if name != _STATS["name"]:
         raise RecallError(f"no tool {name[:80]!r}; the tools are {tool.NAME} and {_STATS['name']}")
     days = 7 if arguments.get("days") is None else arguments["days"]
     if type(days) is not int or not 1 <= days <= MAX_DAYS:
         raise RecallError(f"days must be a whole number from 1 to {MAX_DAYS}")
-    return orjson.dumps(read_report(memory.home.path, days, datetime.now()).to_dict()).decode()
+    return orjson.dumps(read_report(reader.home.path, days, datetime.now()).to_dict()).decode()

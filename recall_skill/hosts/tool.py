@@ -7,9 +7,9 @@ import orjson
 
 from counter.schema import AGENT
 from recall_skill.api import configured
-from tiers.errors import RecallError
-from tiers.memory import Memory
 from tiers.rails import fence
+from tiers.rails.errors import RecallError
+from tiers.reader import Reader
 
 NAME = "recall"
 PATIENCE_SECONDS = 1.4  # for the index; with start-up and the search, a reply takes two seconds at most
@@ -37,13 +37,13 @@ SCHEMA = {
 }
 
 
-def call(memory: Memory, arguments: Mapping[str, Any]) -> str:
+def call(reader: Reader, arguments: Mapping[str, Any]) -> str:
     """The reply as compact JSON. Raises `RecallError` for bad arguments."""
     given = {name: arguments.get(name) or None for name in ARGUMENTS}
     if wrong := [name for name, value in given.items() if not isinstance(value, str | None)]:
         raise RecallError(f"{wrong[0]} must be a string")
-    memory.patience = PATIENCE_SECONDS
-    recall = configured(memory, AGENT)
+    reader.patience = PATIENCE_SECONDS
+    recall = configured(reader, AGENT)
     if target := given.pop("open"):
         reply = recall.open(target)
     else:

@@ -3,8 +3,8 @@
 import contextlib
 from pathlib import Path
 
-from tiers import disk
-from tiers.home import Home
+from tiers.home import disk
+from tiers.home.location import Home
 from tiers.rails.door import Refused
 
 _LOCK = ".recall.lock"  # beside the index's folder, which may be deleted at any moment

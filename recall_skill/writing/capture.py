@@ -14,15 +14,15 @@ import orjson
 
 from recall_skill.writing import write_lock, write_source
 from recall_skill.writing.episodes import keep_episode
-from tiers.forgotten import forgotten
-from tiers.home import Home
+from tiers.home.forgotten import forgotten
+from tiers.home.location import Home
 from tiers.rails import door
 from tiers.rails.chats import Chat, strictest
-from tiers.transcripts import hermes
-from tiers.transcripts.files import clean_id
-from tiers.transcripts.model import Message, Transcript, string
-from tiers.transcripts.records import records
-from tiers.transcripts.storable import as_line, storable, timestamp
+from tiers.sources import hermes
+from tiers.sources.files import clean_id
+from tiers.sources.model import Message, Transcript, string
+from tiers.sources.records import records
+from tiers.sources.storable import as_line, storable, timestamp
 
 FORMAT = 1
 

@@ -9,14 +9,14 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from recall_skill.writing import summaries, write_source
-from tiers.blocks import Block, bare_id, blocks_in, lines_of
-from tiers.errors import RecallError
-from tiers.home import Home
-from tiers.hot import read_hot
+from tiers.home.episode_blocks import Block, bare_id, blocks_in, lines_of
+from tiers.home.location import Home
+from tiers.home.settings import Settings, load_settings
+from tiers.l0_hot import read_hot
 from tiers.rails import door
-from tiers.settings import Settings, load_settings
-from tiers.transcripts.echoes import settled
-from tiers.transcripts.model import Transcript
+from tiers.rails.errors import RecallError
+from tiers.sources.echoes import settled
+from tiers.sources.model import Transcript
 
 _LATER = " Later: "
 _BESIDE = ".recall.md"  # for a day whose own file cannot be added to, such as one saved as UTF-16

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tiers.errors import RecallError
 from tiers.rails import door
+from tiers.rails.errors import RecallError
 from tiers.rails.masks import one_line
-from tiers.written_files import WrittenFile
+from tiers.recovery.written_files import WrittenFile
 
 RECOVERED, INCOMPLETE, SKIPPED = "recovered", "incomplete", "skipped"
 

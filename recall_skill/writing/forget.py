@@ -8,14 +8,16 @@ from typing import NamedTuple
 from recall_skill.writing import write_lock
 from recall_skill.writing.capture import own_sources
 from recall_skill.writing.episodes import day_file, is_ours, remove_blocks
-from tiers import disk, episodes, transcript
-from tiers.blocks import day_of
-from tiers.days import day_start
-from tiers.forgotten import FILE, block_id, forgotten
-from tiers.home import Home
-from tiers.memory import Memory
+from tiers import l1_l3_episodes as episodes
+from tiers import l5_transcript as transcript
+from tiers.home import disk
+from tiers.home.episode_blocks import day_of
+from tiers.home.forgotten import FILE, block_id, forgotten
+from tiers.home.location import Home
 from tiers.rails import door
-from tiers.transcripts.files import clean_id
+from tiers.reader import Reader
+from tiers.sources.files import clean_id
+from tiers.text.days import day_start
 from tiers.view import Conversation, View
 
 
@@ -61,9 +63,9 @@ def plan(view: View, names: list[str], before: date | None) -> Plan:
     return Plan(sorted(sessions), sorted(files), sorted(ours), sorted(remaining | theirs), hidden, in_hermes)
 
 
-def erase(memory: Memory, plan: Plan) -> None:
+def erase(reader: Reader, plan: Plan) -> None:
     """The ids go on the list first: from then on nothing shows these conversations, even after a crash."""
-    home, sessions = memory.home, set(plan.sessions)
+    home, sessions = reader.home, set(plan.sessions)
     with write_lock(home):
         listed = sorted(forgotten(home).union(sessions, plan.hidden_blocks))
         disk.replace(home.path / FILE, "".join(f"{entry}\n" for entry in listed).encode())
@@ -74,7 +76,7 @@ def erase(memory: Memory, plan: Plan) -> None:
         for folder in door.FOLDERS:
             for draft in glob.glob(".*.draft", root_dir=home.path / folder):  # left by a killed writer
                 (home.path / folder / draft).unlink()
-    memory.index.erase()
+    reader.index.erase()
 
 
 def _named(view: View, name: str, gone: frozenset[str]) -> str:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from recall_skill.writing.capture import capture
-from tiers.errors import RecallError
-from tiers.home import Home
+from tiers.home.location import Home
 from tiers.rails import door
 from tiers.rails.chats import Chat, strictest
+from tiers.rails.errors import RecallError
 from tiers.rails.masks import one_line
-from tiers.transcripts.forms import read_any
-from tiers.transcripts.hermes import chats_in
-from tiers.transcripts.records import records
+from tiers.sources.forms import read_any
+from tiers.sources.hermes import chats_in
+from tiers.sources.records import records
 
 _CHAT_LIST = "sessions.json"
 _DELEGATES = ("subagent", "curator")

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from recall_skill.stop_words import STOP_WORDS
-from tiers import words
+from recall_skill.question.stop_words import STOP_WORDS
 from tiers.rails.fence import fenced
 from tiers.rails.masks import ANY_MASK, showable
-from tiers.transcripts.model import Message, Transcript, mapping, string
-from tiers.transcripts.records import embedded
+from tiers.sources.model import Message, Transcript, mapping, string
+from tiers.sources.records import embedded
+from tiers.text import words
 
 _LONGEST = 900
 _KEYWORDS = 3

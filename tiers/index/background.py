@@ -3,7 +3,7 @@
 import contextlib
 import sys
 
-from tiers.home import Home
+from tiers.home.location import Home
 
 VECTORS = "vectors"
 
@@ -24,16 +24,16 @@ def start(job: str, home: Home) -> None:
 
 
 def _run(job: str, path: str) -> None:
-    from tiers.home import find_home
-    from tiers.memory import Memory
+    from tiers.home.location import find_home
+    from tiers.reader import Reader
 
-    memory = Memory(find_home(path))
-    memory.variables = {}  # whoever's question started this, the work is for the whole home
-    memory.read(lambda view: None)
+    reader = Reader(find_home(path))
+    reader.variables = {}  # whoever's question started this, the work is for the whole home
+    reader.read(lambda view: None)
     if job == VECTORS:
-        from tiers.meaning.vectors import embed_history
+        from tiers.semantic.vectors import embed_history
 
-        embed_history(memory, patience=0)
+        embed_history(reader, patience=0)
 
 
 if __name__ == "__main__":

@@ -12,25 +12,25 @@ from typing import cast
 
 import tantivy
 
-from tiers import words
-from tiers.blocks import blocks_in, day_of
-from tiers.days import day_end
-from tiers.forgotten import block_id
-from tiers.home import Home
+from tiers.home.episode_blocks import blocks_in, day_of
+from tiers.home.forgotten import block_id
+from tiers.home.location import Home
 from tiers.index import schema
-from tiers.index.conversations import settle
-from tiers.index.prepare import MOST_PROBLEMS, Copy, Item, Job, NewStretch, prepare, shared_out
+from tiers.index.prepare import MOST_PROBLEMS, Copy, Item, Job, NewChunk, prepare, shared_out
 from tiers.index.store import Store
+from tiers.index.ties import settle
 from tiers.rails import door
 from tiers.rails.masks import searchable, showable
-from tiers.transcripts.hermes import chats_in
-from tiers.transcripts.model import Warn
-from tiers.transcripts.records import records
+from tiers.sources.hermes import chats_in
+from tiers.sources.model import Warn
+from tiers.sources.records import records
+from tiers.text import words
+from tiers.text.days import day_end
 
 Progress = Callable[[int, int], None]
 
 _SHARED_BYTES = 8_000_000  # below this, starting other processes costs more than they save
-_HEAPS = {"turns": 96_000_000, "stretches": 32_000_000, "blocks": 15_000_000}
+_HEAPS = {"turns": 96_000_000, "chunks": 32_000_000, "blocks": 15_000_000}
 # Commits come early, so that a waiting question has something to search, then ever more rarely.
 _FIRST_COMMIT_SECONDS, _COMMIT_SECONDS = 0.4, 12.0
 _BYTES_PER_SECOND = 10e6  # on the slow side; only decides what fits before a deadline
@@ -77,7 +77,7 @@ class Build:
                 searcher = index.searcher()
                 hits = searcher.search(query, searcher.num_docs + 1, count=False).hits
                 shelved = set(cast(list[int], searcher.fast_field_values("key", [address for _, address in hits])))
-                table = "blocks" if shelf == "blocks" else "stretches"
+                table = "blocks" if shelf == "blocks" else "chunks"
                 listed = dict(self.run(f"SELECT key, source FROM {table}").fetchall())
                 for key in shelved - listed.keys():
                     self._unshelve(shelf, key)
@@ -108,7 +108,7 @@ class Build:
 
     def _prepared(self, sources: list[str], *, share: bool) -> AbstractContextManager[Iterator[Iterator[Item]]]:
         sources = list(filter(_is_transcript, sources))
-        jobs = (Job(source, self._keys("stretches", source)) for source in sources)
+        jobs = (Job(source, self._keys("chunks", source)) for source in sources)
         if share and len(sources) > 1 and sum(self._stat(source)[0] for source in sources) > _SHARED_BYTES:
             return shared_out(self.home, self.forgotten, list(jobs))
         return contextlib.nullcontext(prepare(self.home, self.forgotten, job) for job in jobs)
@@ -170,8 +170,8 @@ class Build:
         self.sessions.update(session for (session,) in gone)
         copies: dict[str, Copy] = {}
         for item in items:
-            if isinstance(item, NewStretch):
-                self._add_stretch(source, item)
+            if isinstance(item, NewChunk):
+                self._add_chunk(source, item)
             elif isinstance(item, Copy):
                 copies[item.session] = item
             else:
@@ -180,19 +180,19 @@ class Build:
             row = (session, source, start, end, turns, by_line, *chat)
             self.run("INSERT INTO copies VALUES (?,?,?,?,?,?,?,?,?,?)", row)
         self.sessions.update(copies)
-        for key in self._keys("stretches", source).difference(*(copy.keys for copy in copies.values())):
-            self._drop("stretches", key)
+        for key in self._keys("chunks", source).difference(*(copy.keys for copy in copies.values())):
+            self._drop("chunks", key)
         return max((copy.end for copy in copies.values()), default=0.0)
 
-    def _add_stretch(self, source: str, stretch: NewStretch) -> None:
-        key, session, number, cron, outline, texts = stretch
+    def _add_chunk(self, source: str, chunk: NewChunk) -> None:
+        key, session, number, cron, outline, texts = chunk
         spots = [schema.unpack_spot(outline, place) for place in range(len(texts))]
         for place, (spot, text) in enumerate(zip(spots, texts, strict=True)):
             self._writer("turns").add_document(_document(key, spot.time, cron, text, schema.pack_shape(place, spot)))
         times = [spot.time for spot in spots]
-        self._shelve("stretches", key, min(times), cron, " ".join(texts))
+        self._shelve("chunks", key, min(times), cron, " ".join(texts))
         row = (key, session, source, number, min(times), max(times), outline)
-        self.run("INSERT INTO stretches VALUES (?,?,?,?,?,?,?)", row)
+        self.run("INSERT INTO chunks VALUES (?,?,?,?,?,?,?)", row)
         for moment in {int(at - at % schema.MOMENT_SECONDS) for at in times}:
             self.run("INSERT INTO moments VALUES (?,?,?)", (moment, key, session))
 
@@ -202,7 +202,7 @@ class Build:
     def _drop(self, table: str, key: int) -> None:
         self.run(f"DELETE FROM {table} WHERE key = ?", (key,))
         self.run(f"DELETE FROM {'tags' if table == 'blocks' else 'moments'} WHERE key = ?", (key,))
-        for shelf in ("blocks",) if table == "blocks" else ("turns", "stretches"):
+        for shelf in ("blocks",) if table == "blocks" else ("turns", "chunks"):
             self._unshelve(shelf, key)
 
     def _unshelve(self, shelf: str, key: int) -> None:

@@ -7,24 +7,24 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from typing import IO, NamedTuple
 
-from tiers import words
-from tiers.home import Home
+from tiers.home.location import Home
 from tiers.index import schema
 from tiers.rails import door
 from tiers.rails.chats import Chat
 from tiers.rails.masks import searchable
-from tiers.transcripts.files import transcripts_in
-from tiers.transcripts.model import Transcript
-from tiers.transcripts.turns import ASSISTANT, Turn, turns_of
-from tiers.transcripts.withheld import WITHHELD
+from tiers.sources.files import transcripts_in
+from tiers.sources.model import Transcript
+from tiers.sources.turns import ASSISTANT, Turn, turns_of
+from tiers.sources.withheld import WITHHELD
+from tiers.text import words
 
-_STRETCH_TURNS = 400
-_STRETCH_CHARACTERS = 400_000
+_CHUNK_TURNS = 400
+_CHUNK_CHARACTERS = 400_000
 _MOST_WORKERS = 2  # more would outrun the one thread that writes the index
 MOST_PROBLEMS = 3  # per file
 
 
-class NewStretch(NamedTuple):
+class NewChunk(NamedTuple):
     key: int
     session: str
     number: int
@@ -34,7 +34,7 @@ class NewStretch(NamedTuple):
 
 
 class Copy(NamedTuple):
-    """One conversation as one file has it. It follows its new stretches."""
+    """One conversation as one file has it. It follows its new chunks."""
 
     session: str
     start: float
@@ -47,10 +47,10 @@ class Copy(NamedTuple):
 
 class Job(NamedTuple):
     source: str
-    known: Collection[int]  # stretches that are indexed already
+    known: Collection[int]  # chunks that are indexed already
 
 
-Item = NewStretch | Copy | str  # a string is a problem with the file
+Item = NewChunk | Copy | str  # a string is a problem with the file
 
 
 def prepare(home: Home, forgotten: Collection[str], job: Job) -> Iterator[Item]:
@@ -95,7 +95,7 @@ def shared_out(home: Home, forgotten: Collection[str], jobs: Sequence[Job]) -> I
             received = set(job.known)
             try:
                 while (item := pickle.load(pipes[number])) is not None:
-                    received.update([item.key] if isinstance(item, NewStretch) else ())
+                    received.update([item.key] if isinstance(item, NewChunk) else ())
                     yield item
             except (KeyError, EOFError, pickle.UnpicklingError):
                 pipes.pop(number, None)
@@ -117,13 +117,13 @@ def _conversation(source: str, transcript: Transcript, known: set[int]) -> Itera
     turns = list(turns_of(transcript))
     original = [turn for turn in turns if turn.text != WITHHELD and not turn.retold]
     cron, keys = transcript.chat.platform == "cron", []
-    for number, stretch in enumerate(_stretches(original)):
-        outline = schema.pack_outline(map(_spot, stretch))
+    for number, chunk in enumerate(_chunks(original)):
+        outline = schema.pack_outline(map(_spot, chunk))
         keys.append(key := schema.key_of(source, transcript.id, str(cron), outline.hex()))
         if key not in known:
             known.add(key)
-            texts = [words.indexed(searchable(turn.text)) for turn in stretch]
-            yield NewStretch(key, transcript.id, number, cron, outline, texts)
+            texts = [words.indexed(searchable(turn.text)) for turn in chunk]
+            yield NewChunk(key, transcript.id, number, cron, outline, texts)
     if times := [turn.time for turn in turns]:
         said = sum(turn.role <= ASSISTANT for turn in turns)
         yield Copy(transcript.id, min(times), max(times), said, transcript.by_line, transcript.chat, keys)
@@ -135,10 +135,10 @@ def _spot(turn: Turn) -> schema.Spot:
     )
 
 
-def _stretches(turns: list[Turn]) -> Iterator[list[Turn]]:
+def _chunks(turns: list[Turn]) -> Iterator[list[Turn]]:
     start = size = 0
     for end, turn in enumerate(turns, start=1):
         size += len(turn.text)
-        if end - start == _STRETCH_TURNS or size >= _STRETCH_CHARACTERS or end == len(turns):
+        if end - start == _CHUNK_TURNS or size >= _CHUNK_CHARACTERS or end == len(turns):
             yield turns[start:end]
             start, size = end, 0

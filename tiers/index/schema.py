@@ -1,6 +1,6 @@
 """What the index holds. Change any of it, or how text becomes terms, and raise `VERSION`.
 
-A conversation is indexed in stretches of turns. A stretch's key is a hash of its contents, so a file that
+A conversation is indexed in chunks of turns. A chunk's key is a hash of its contents, so a file that
 grew re-indexes only its last one. Tantivy holds terms and no text; turns are read back from their files.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import tantivy
 
-VERSION = 3
+VERSION = 4
 
 CATALOG = """
 CREATE TABLE state (stamp TEXT NOT NULL, zone TEXT NOT NULL, commits TEXT NOT NULL, seal BLOB NOT NULL);
@@ -39,12 +39,12 @@ CREATE TABLE conversations (
 ) WITHOUT ROWID;
 CREATE INDEX conversations_start ON conversations (start);
 CREATE INDEX conversations_end ON conversations (end);
-CREATE TABLE stretches (
+CREATE TABLE chunks (
     key INTEGER PRIMARY KEY, session TEXT NOT NULL, source TEXT NOT NULL, number INTEGER NOT NULL,
     start REAL NOT NULL, end REAL NOT NULL, outline BLOB NOT NULL
 );
-CREATE INDEX stretches_session ON stretches (session);
-CREATE INDEX stretches_source ON stretches (source);
+CREATE INDEX chunks_session ON chunks (session);
+CREATE INDEX chunks_source ON chunks (source);
 CREATE TABLE moments (
     time INTEGER NOT NULL, key INTEGER NOT NULL, session TEXT NOT NULL, PRIMARY KEY (time, key)
 ) WITHOUT ROWID;
@@ -64,7 +64,7 @@ CREATE INDEX tags_key ON tags (key);
 MOMENT_SECONDS = 900
 
 # Apart, because BM25 takes its average length and document count from the whole of an index.
-SHELVES = ("turns", "stretches", "blocks")
+SHELVES = ("turns", "chunks", "blocks")
 
 _SPOT = struct.Struct("<BIdIQII")
 _PLACE_SHIFT, _ROLE_SHIFT = 26, 24
@@ -120,5 +120,5 @@ def pack_shape(place: int, spot: Spot) -> int:
 
 
 def unpack_shape(shape: int) -> tuple[int, int, int]:
-    """A turn's place in its stretch, its role and its length."""
+    """A turn's place in its chunk, its role and its length."""
     return shape >> _PLACE_SHIFT, shape >> _ROLE_SHIFT & 3, shape & _LONGEST

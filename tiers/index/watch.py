@@ -4,8 +4,8 @@ import os
 import sqlite3
 import time
 
-from tiers.home import Home
-from tiers.index import ahead
+from tiers.home.location import Home
+from tiers.index import prescan
 from tiers.rails import door
 
 _RESCAN_SECONDS = 45
@@ -37,7 +37,7 @@ class Watch:
         return all(door.signature(self.home, source) == seen for source, seen in self._watched.items())
 
     def scan(self) -> None:
-        if (files := ahead.finished_scan(self.home)) is not None:
+        if (files := prescan.finished_scan(self.home)) is not None:
             self.files, self._expires = files, 0
             return
         self._watched = {folder: door.signature(self.home, folder) for folder in door.FOLDERS}

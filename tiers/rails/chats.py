@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from tiers.errors import RecallError
-from tiers.settings import Settings
+from tiers.home.settings import Settings
+from tiers.rails.errors import RecallError
 
 # Any platform not listed is taken for a messaging platform, so a new one fails safe.
 LOCAL_PLATFORMS = frozenset(

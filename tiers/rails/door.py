@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from tiers.errors import RecallError
-from tiers.home import Home
+from tiers.home.location import Home
+from tiers.rails.errors import RecallError
 
 HOT_FILES = ("memories/MEMORY.md", "MEMORY.md", "memories/USER.md", "USER.md")
 FOLDERS = {"episodes": (".md",), "sessions": (".jsonl", ".json")}

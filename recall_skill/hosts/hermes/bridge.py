@@ -13,44 +13,44 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from tiers.errors import RecallError
-from tiers.home import Home, find_home
+from tiers.home.location import Home, find_home
+from tiers.rails.errors import RecallError
 
 if TYPE_CHECKING:
-    from tiers.memory import Memory
+    from tiers.reader import Reader
 
 Request = dict[str, Any]
 
 _LIFETIME_SECONDS = 120  # Hermes may be gone by then, and could not end a job that hangs
 
 
-def _memory(home: Home, request: Request) -> "Memory":
+def _reader(home: Home, request: Request) -> "Reader":
     """Call it before importing the search, so that the files are looked at meanwhile."""
-    from tiers.index.ahead import start_scan
+    from tiers.index.prescan import start_scan
 
     start_scan(home)
-    from tiers.memory import Memory
+    from tiers.reader import Reader
 
-    memory = Memory(home)
-    memory.variables = request["variables"]
-    return memory
+    reader = Reader(home)
+    reader.variables = request["variables"]
+    return reader
 
 
 def _tool(home: Home, request: Request) -> str:
-    memory = _memory(home, request)
+    reader = _reader(home, request)
     from recall_skill.hosts import tool
 
     try:
-        return tool.call(memory, request["arguments"])
+        return tool.call(reader, request["arguments"])
     except RecallError as error:
         return orjson.dumps({"error": str(error)}).decode()
 
 
 def _slash(home: Home, request: Request) -> str:
-    memory = _memory(home, request)
+    reader = _reader(home, request)
     from recall_skill.hosts.hermes.slash import slash_reply
 
-    return slash_reply(memory, request["text"])
+    return slash_reply(reader, request["text"])
 
 
 def _own_words(request: Request) -> tuple[str, bool]:
@@ -61,8 +61,8 @@ def _own_words(request: Request) -> tuple[str, bool]:
 
     words = request["prompt"]
     if words.lstrip().startswith("[IMPORTANT:"):
-        from tiers.transcripts.model import Message
-        from tiers.transcripts.spoken import cleaned
+        from tiers.sources.cleaning import cleaned
+        from tiers.sources.model import Message
 
         words = cleaned(Message("user", words)).content
     elif request["variables"].get("HERMES_SESSION_CHAT_ID"):
@@ -74,10 +74,10 @@ def _prefetch(home: Home, request: Request) -> dict[str, Any]:
     words, trivial = _own_words(request)
     if trivial:
         return {"trivial": True}
-    memory = _memory(home, request)
+    reader = _reader(home, request)
     from recall_skill.hosts.hermes.prefetch import prefetched
 
-    return {"context": prefetched(memory, words, request["injected"])}
+    return {"context": prefetched(reader, words, request["injected"])}
 
 
 def _count(home: Home, request: Request) -> None:
@@ -97,8 +97,8 @@ def _count(home: Home, request: Request) -> None:
 def _capture(home: Home, request: Request) -> None:
     from recall_skill.writing.capture import capture, continues
     from tiers.rails.chats import Chat
-    from tiers.transcripts.hermes import message
-    from tiers.transcripts.model import Transcript
+    from tiers.sources.hermes import message
+    from tiers.sources.model import Transcript
 
     variables = request["variables"]
     platform, chat_id, key = (variables.get(f"HERMES_SESSION_{name}") for name in ("PLATFORM", "CHAT_ID", "KEY"))
@@ -116,7 +116,7 @@ def _summary(home: Home, request: Request) -> str | None:
     from recall_skill.writing import summaries, write_lock
     from recall_skill.writing.capture import stored_for
     from recall_skill.writing.episodes import keep_episode
-    from tiers.settings import load_settings
+    from tiers.home.settings import load_settings
 
     settings = load_settings(home)
     with write_lock(home):

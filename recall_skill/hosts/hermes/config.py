@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from tiers.errors import RecallError
+from tiers.rails.errors import RecallError
 
 PLUGIN = "recall"
 

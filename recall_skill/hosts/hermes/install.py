@@ -12,10 +12,10 @@ import tomlkit
 from recall_skill.hosts import tool
 from recall_skill.hosts.hermes import config
 from recall_skill.writing import write_lock
-from tiers import disk, settings
-from tiers.errors import RecallError
-from tiers.home import Home
+from tiers.home import disk, settings
+from tiers.home.location import Home
 from tiers.rails import door
+from tiers.rails.errors import RecallError
 
 PLUGIN, SKILL, CONFIG = "plugins/recall", "skills/recall", "config.yaml"
 SETUP = f"{PLUGIN}/recall.json"

@@ -2,10 +2,10 @@
 
 from counter.schema import PREFETCH
 from recall_skill.api import configured
-from recall_skill.days import clipped
+from recall_skill.present.date_listing import clipped
 from recall_skill.reply import ANSWER
-from tiers.memory import Memory
 from tiers.rails.fence import fenced
+from tiers.reader import Reader
 
 MAX_CHARACTERS = 1200
 
@@ -15,10 +15,10 @@ _BUDGET = 900
 _ECHO = 26  # characters beyond the prompt: the speakers' labels and "Done."
 
 
-def prefetched(memory: Memory, prompt: str, injected: list[str]) -> str:
+def prefetched(reader: Reader, prompt: str, injected: list[str]) -> str:
     """The block to inject, or nothing. `injected` holds the blocks that this conversation already got."""
-    memory.patience = _PATIENCE_SECONDS
-    reply = configured(memory, PREFETCH).ask(prompt[:_PROMPT_CHARACTERS], limit=1, budget=_BUDGET)
+    reader.patience = _PATIENCE_SECONDS
+    reply = configured(reader, PREFETCH).ask(prompt[:_PROMPT_CHARACTERS], limit=1, budget=_BUDGET)
     if reply.outcome != ANSWER or reply.tier == "L0":  # hot memory is in the system prompt already
         return ""
     hit = reply.hits[0]

@@ -5,26 +5,26 @@ import re
 from counter.schema import PERSON
 from recall_skill.api import configured
 from recall_skill.hosts.tool import PATIENCE_SECONDS
+from recall_skill.present.wording import searched_in_words
 from recall_skill.reply import ANSWER, NOTHING
-from recall_skill.wording import searched_in_words
-from tiers.errors import RecallError
-from tiers.memory import Memory
 from tiers.rails.chats import Chat
+from tiers.rails.errors import RecallError
+from tiers.reader import Reader
 
 _USAGE = "Ask about past conversations, as in: /recall what did we do yesterday"
 # The first part of: a code fence, an attachment, an image, a directive to the gateway, and a mention.
 _LIVE = r"(?i)`(?=`)|MEDIA(?=:)|!(?=\[)|<(?=img|!)|\[(?=\[)|(?<!\w)@"
 
 
-def slash_reply(memory: Memory, text: str) -> str:
+def slash_reply(reader: Reader, text: str) -> str:
     if not text.strip():
         return _USAGE
-    memory.patience = PATIENCE_SECONDS
+    reader.patience = PATIENCE_SECONDS
     try:
-        reply = configured(memory, PERSON).ask(text, limit=3, budget=1200)
+        reply = configured(reader, PERSON).ask(text, limit=3, budget=1200)
     except RecallError as error:
         return f"recall: {error}"
-    in_chat = Chat.of(memory.variables.get("HERMES_SESSION_PLATFORM")).messaging
+    in_chat = Chat.of(reader.variables.get("HERMES_SESSION_PLATFORM")).messaging
     if reply.outcome == NOTHING:
         lines = [f"Nothing matched. {searched_in_words(reply.searched)}"]
     else:

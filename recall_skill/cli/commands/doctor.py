@@ -1,0 +1,29 @@
+from recall_skill.checkup import ACTION, NOTE, OK, check_up
+from recall_skill.cli import options
+from recall_skill.cli.homes import home_flags, owners_homes, reader_of
+from recall_skill.cli.output.screen import Screen, print_json
+from recall_skill.present.wording import counted
+
+_MARKS = {OK: ("ok     ", "green"), NOTE: ("note   ", "yellow"), ACTION: ("ACTION ", "bold red")}
+_NAME = 12
+
+
+def command(as_json: options.Json = False, home: options.HomeOption = None, profile: options.Profile = None) -> int:
+    """Check the set-up, and name each fix. Exits 1 if something needs action."""
+    (found,) = owners_homes("doctor", home, profile)
+    checks = check_up(reader_of(found), home_flags(home, profile))
+    actions = sum(check.status == ACTION for check in checks)
+    if as_json:
+        print_json({"ok": not actions, "checks": [check._asdict() for check in checks]})
+        return int(actions > 0)
+    screen, margin = Screen(), _NAME + 7
+    for check in checks:
+        screen.line(_MARKS[check.status], (f"{check.name:{_NAME}}", "bold"), check.finding, hang=margin)
+        if check.fix.startswith(("recall ", "chmod ")):  # a command, kept whole for pasting
+            screen.line(("fix: ", "dim"), (check.fix, "green"), indent=margin, hang=None)
+        elif check.fix:
+            screen.line(("fix: ", "dim"), check.fix, indent=margin, hang=5)
+    screen.line()
+    screen.line(f"{counted(actions, 'thing')} to fix." if actions else "Nothing needs action.")
+    screen.show()
+    return int(actions > 0)

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recall_skill.cli import options
+from recall_skill.cli.homes import reader_at
+from recall_skill.cli.output.screen import Screen, print_json
+from recall_skill.listings import files_written
+from recall_skill.writing.extract import INCOMPLETE, RECOVERED, SKIPPED, write_out
+
+_STYLES = {RECOVERED: "green", INCOMPLETE: "yellow", SKIPPED: "red"}
+
+
+def command(
+    session: Annotated[str, typer.Argument(help="The run's session id.")],
+    to: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write under.")],
+    force: Annotated[bool, typer.Option("--force", help="Overwrite files that are already there.")] = False,
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
+    """Recover the files that a run wrote. Exits 1 if none was written."""
+    results = write_out(files_written(reader_at(home, profile), session), to.expanduser(), force=force)
+    if as_json:
+        print_json({"files": [result._asdict() for result in results]})
+    else:
+        screen = Screen()
+        for path, status, written_to, reason in results:
+            screen.line((f"{status:11}", _STYLES[status]), written_to or path, f": {reason}" * bool(reason), hang=None)
+        if not results:
+            screen.line("That session has no successful write_file or patch call.")
+        screen.show()
+    return int(not any(result.written_to for result in results))

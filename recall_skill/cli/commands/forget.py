@@ -1,0 +1,81 @@
+import shlex
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from recall_skill.cli import options
+from recall_skill.cli.homes import home_flags, owners_homes, reader_of
+from recall_skill.cli.output.screen import Screen, print_json
+from recall_skill.present.wording import counted
+from recall_skill.question.dates import parse_span
+from recall_skill.writing import forget
+from tiers.home.location import Home
+from tiers.rails.errors import RecallError
+
+_COMMANDS_SHOWN = 5
+
+
+def command(
+    sessions: Annotated[list[str] | None, typer.Argument(metavar="[SESSION]...", help="The session ids.")] = None,
+    before: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="All that ended before this day.", autocompletion=options.complete_date),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
+    """Erase conversations for good: transcripts, recall's episode blocks, and the index's traces."""
+    if not sessions and not before:
+        raise RecallError("name a SESSION, or give --before DATE")
+    cutoff = parse_span(before, date.today(), "--before").first if before else None
+    (found,) = owners_homes("forget", home, profile)
+    reader, screen = reader_of(found), Screen()
+    plan = reader.read(lambda view: forget.plan(view, sessions or [], cutoff), with_own=True)
+    erasing = bool(plan.sessions) and not dry_run
+    if not as_json:
+        _list(screen, plan, found)
+    if erasing and not yes:
+        if as_json or not screen.interactive:
+            raise RecallError("nothing was erased: add --yes to erase without being asked")
+        if not typer.confirm("Erase for good?"):
+            print("Nothing was erased.")
+            return 1
+    if erasing:
+        forget.erase(reader, plan)
+        reader.read(lambda view: None)
+    if as_json:
+        listed = {name: getattr(plan, name) for name in ("sessions", "files", "episodes", "remaining")}
+        print_json({"erased": erasing, **listed, "hermes": _hermes_commands(plan, found)})
+    elif plan.sessions:
+        print(f"Erased {counted(len(plan.sessions), 'conversation')}." if erasing else "Nothing was erased.")
+    return int(not plan.sessions)
+
+
+def _list(screen: Screen, plan: forget.Plan, home: Home) -> None:
+    commands = _hermes_commands(plan, home)
+    if len(commands) > _COMMANDS_SHOWN:
+        commands[_COMMANDS_SHOWN:] = ["… and so on for each; --json lists them all"]
+    screen.line(f"{counted(len(plan.sessions), 'conversation')} to forget.")
+    for title, entries in {
+        "Sessions:": plan.sessions,
+        "Transcript files to delete:": plan.files,
+        "Episode files that lose recall's block:": plan.episodes,
+        "These still hold the text, and are yours to edit or delete:": plan.remaining,
+        "Hermes's own copy remains in state.db. To delete it:": commands,
+    }.items():
+        if entries:
+            screen.line((title, "bold"))
+        for entry in entries:
+            screen.line(entry, indent=2, hang=None)
+    if plan.sessions:
+        screen.line("Exports and logs that you imported from are left as they are.")
+    screen.show()
+
+
+def _hermes_commands(plan: forget.Plan, home: Home) -> list[str]:
+    flags = home_flags(None, home.agent if home.path != home.root else None)
+    return [f"hermes{flags} sessions delete {shlex.quote(session)}" for session in plan.in_hermes]

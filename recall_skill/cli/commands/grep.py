@@ -1,0 +1,41 @@
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from recall_skill.api import filters_of
+from recall_skill.cli import options
+from recall_skill.cli.homes import home_flags, reader_at
+from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
+from recall_skill.cli.output.screen import warn
+from recall_skill.listings import grep
+from tiers.rails.errors import RecallError
+
+_PER_CONVERSATION = 1500
+
+
+def command(
+    text: Annotated[
+        list[str] | None, typer.Argument(metavar="TEXT", help="Literal text, in any letter case. Not a pattern.")
+    ] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    tag: options.Tag = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="The most conversations.")] = 20,
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
+    """Find text as it stands in all transcripts (L4), newest first. Exits 1 if there is none."""
+    if not "".join(text or ()).strip():
+        raise RecallError("name the text to look for, as in: recall grep 'connection refused'")
+    filters = filters_of(since, until, tag, date.today())
+    reply = grep(reader_at(home, profile), " ".join(text or ()), filters, limit, limit * _PER_CONVERSATION)
+    if as_json:
+        return print_reply_json(reply)
+    screen = ReplyScreen(home_flags(home, profile))
+    screen.listing(reply)
+    status = screen.finish(reply)
+    if len(reply.hits) == limit:
+        warn([f"stopped at the newest {limit}; there may be more, which a higher --limit shows"])
+    return status

@@ -1,0 +1,57 @@
+import dataclasses
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recall_skill.cli import options
+from recall_skill.cli.homes import home_flags, owners_homes
+from recall_skill.cli.output.progress import Bar
+from recall_skill.cli.output.screen import Screen, print_json, warn
+from recall_skill.present.wording import counted
+from recall_skill.writing.importing import Importer
+from tiers.rails.errors import RecallError
+
+
+def command(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH|-", help="Files or folders, or - for standard input.")],
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
+    """Copy in a Hermes export, or Claude Code or Codex logs. Run again, it adds only what is new."""
+    files = [Path(path).expanduser() for path in paths if path != "-"]
+    if missing := [path for path in files if not path.exists()]:
+        raise RecallError(f"no such file or folder: {missing[0]}")
+    if "-" in paths and sys.stdin.isatty():
+        raise RecallError("- reads a pipe, as in `hermes sessions export - | recall import -`")
+    (found,) = owners_homes("import", home, profile, create=not profile)
+    bar = Bar("Importing")
+    importer = Importer(found, bar)
+    try:
+        if "-" in paths:
+            importer.stream(sys.stdin.buffer, "standard input")
+        importer.paths(files)
+    finally:
+        bar.close()
+    result = importer.result
+    any_found = bool(result.new or result.extended or result.unchanged or result.left_out)
+    if as_json:
+        print_json(dataclasses.asdict(result))
+        return int(not any_found)
+    screen = Screen()
+    rest = {"extended": result.extended, "unchanged": result.unchanged, "left out": result.left_out}
+    counts = [f"{count:,} {name}" for name, count in rest.items() if count]
+    if result.messages:
+        summary = ", ".join([counted(result.new, "new conversation"), *counts])
+        screen.line(f"Imported {counted(result.messages, 'message')} into {found.path}: {summary}.")
+    else:
+        screen.line(f"Nothing new for {found.path}: {', '.join(counts) or 'no conversation was found'}.")
+    if result.other_files:
+        screen.line(f"Passed over {counted(result.other_files, 'file')} with no conversation in a known form.")
+    if result.messages:
+        screen.line("Now ask: ", (f'recall "what did we do about …"{home_flags(home, profile)}', "green"), hang=None)
+    screen.show()
+    warn(result.warnings)
+    return int(not any_found)

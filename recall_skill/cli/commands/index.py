@@ -1,0 +1,38 @@
+from typing import Annotated
+
+import typer
+
+from recall_skill.cli import options
+from recall_skill.cli.homes import owners_homes, reader_of
+from recall_skill.cli.output.progress import Bar
+from recall_skill.cli.output.screen import print_json, warn
+from recall_skill.present.wording import held_in_words
+from tiers.home.settings import load_settings
+from tiers.semantic.consult import model_folder
+
+
+def command(
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Throw the index away first.")] = False,
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
+    """Bring the index up to date now. Questions do this by themselves."""
+    (found,) = owners_homes("index", home, profile)
+    reader, embedded = reader_of(found), None
+    reader.variables = {}
+    if rebuild:
+        reader.index.erase()
+    searched, warnings = reader.read(lambda view: (view.searched(), view.notices()))
+    if reader.index.private:
+        warnings.append(f"{reader.index.folder} cannot be written, so the index was not kept")
+    if model_folder(found, load_settings(found)):
+        from tiers.semantic.vectors import embed_history
+
+        embedded = embed_history(reader, None, Bar("Embedding"))
+    if as_json:
+        print_json({**searched._asdict(), "embedded": embedded, "warnings": warnings})
+        return 0
+    print(f"The index holds {held_in_words(searched)}.{' Their vectors are up to date.' * (embedded is not None)}")
+    warn(warnings)
+    return 0

@@ -1,0 +1,144 @@
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from typing import Annotated
+
+import typer
+
+from counter import prometheus
+from counter.report import MAX_DAYS, READ, UNMEASURED, UNREAD, Report, Tally, added_up, read_report
+from counter.schema import AGENT, PERSON, PREFETCH
+from recall_skill.cli import options
+from recall_skill.cli.homes import owners_homes
+from recall_skill.cli.output.screen import Screen, bar, in_utf_8, print_json
+from recall_skill.present.wording import counted, tier_name
+from tiers.home.location import find_home
+from tiers.rails.errors import RecallError
+from tiers.rails.masks import one_line
+
+_CALLERS = {
+    PREFETCH: "providers' prefetches",
+    AGENT: "recall asked by agents",
+    PERSON: "recall asked by people",
+}
+_VERDICTS = {
+    READ: ("memory is being read by agents.", "green"),
+    UNREAD: ("memory is accumulating unread: agents took turns, and no read of theirs found anything.", "yellow"),
+    UNMEASURED: (
+        "memory is not being measured: no agent's turn or question was counted. `recall doctor` says why.",
+        "red",
+    ),
+}
+_LABEL, _TREND_ROWS = 26, 14
+
+
+def command(
+    days: Annotated[int, typer.Option(min=1, max=MAX_DAYS, metavar="N", help="The trailing window.")] = 7,
+    all_profiles: options.AllProfiles = False,
+    as_prometheus: Annotated[
+        bool, typer.Option("--prometheus", help="Print for node_exporter's textfile collector.")
+    ] = False,
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
+    """Report whether memory is being read, and which tiers answer."""
+    if as_json and as_prometheus:
+        raise RecallError("choose one of --json and --prometheus")
+    homes = owners_homes("--all-profiles", home, profile, every=True) if all_profiles else [find_home(home, profile)]
+    reports = {found.agent: read_report(found.path, days, datetime.now()) for found in homes}
+    report = added_up(reports.values(), days) if all_profiles else reports[homes[0].agent]
+    if as_prometheus:
+        in_utf_8()
+        print(prometheus.exposition(reports), end="")
+        return 0  # a broken counter is a series of its own
+    if report.problem and not as_json:
+        raise RecallError(f"{report.problem} ({report.file})")
+    if as_json:
+        each = {"profiles": {agent: one.to_dict() for agent, one in reports.items()}} if all_profiles else {}
+        print_json(report.to_dict() | each)
+    else:
+        screen = Screen()
+        headline(screen, report)
+        if all_profiles:
+            _fleet(screen, reports, report.total)
+        _details(screen, report, by_agent=not all_profiles)
+        screen.line()
+        screen.line(("Verdict: ", "bold"), _VERDICTS[report.verdict], hang=2)
+        screen.show()
+    return 2 if report.problem else 0
+
+
+def headline(screen: Screen, report: Report) -> None:
+    screen.line((f"recalls_with_results: {report.total.with_results}", "bold"))
+    for caller, tally in ({name: Tally() for name in _CALLERS} | report.by_caller).items():
+        label = _CALLERS.get(caller, "recall, caller unknown")
+        screen.line(f"{label:{_LABEL}}{tally.with_results:>7,} of {counted(tally.reads, 'read')}", indent=2)
+    screen.line(
+        f"events: {report.total.reads} in the last {counted(report.days, 'day')}, {report.skipped} skipped as trivial"
+    )
+    if report.file:
+        state = " (no counter yet)" if not report.live else "" if report.total.reads else " (live, and reads zero)"
+        screen.line(f"file: {report.file}{state}", hang=None)
+
+
+def answering_tiers(screen: Screen, report: Report) -> None:
+    answered = {tier_name(tier): count for tier, count in sorted(report.answered_by_tier.items())}
+    unanswered = {f"no answer: {name}": count for name, count in sorted(report.outcomes.items()) if name != "answer"}
+    _bars(screen, f"Answered by tier, of {counted(report.outcomes.total(), 'question')}", answered | unanswered)
+
+
+def _fleet(screen: Screen, reports: Mapping[str, Report], total: Tally) -> None:
+    _tally_heading(screen, "By agent")
+    for agent, report in reports.items():
+        state = "counter unreadable" if report.problem else report.verdict if report.live else "no counter"
+        screen.line(_tally_row(agent, report.total), (f"  {state}", _VERDICTS[report.verdict][1]), indent=2, hang=None)
+    screen.line((_tally_row("fleet", total), "bold"), indent=2)
+    screen.notes(f"{one_line(agent)}: {report.problem}" for agent, report in reports.items() if report.problem)
+
+
+def _details(screen: Screen, report: Report, *, by_agent: bool) -> None:
+    if not report.total.reads:
+        return
+    _tallies(screen, "By provider", report.grouped(1))
+    if by_agent:
+        _tallies(screen, "By agent", report.grouped(0))
+    answering_tiers(screen, report)
+    _bars(screen, "Why the gate stopped", dict(report.stops.most_common()))
+    _bars(screen, "Mean time per read, ms", {tier_name(t): ms for t, ms in report.mean_ms.items()}, digits=2)
+    _bars(screen, "Reads with results, by day", _trend(report, date.today()))
+
+
+def _trend(report: Report, today: date) -> dict[str, float]:
+    """Quiet days too. A long window is shown several days to a row."""
+    first = min(*report.by_day, today - timedelta(min(report.days, 7) - 1))
+    span = (max(*report.by_day, today) - first).days + 1
+    step = -(-span // _TREND_ROWS)
+    rows = [0.0] * -(-span // step)
+    for day, tally in report.by_day.items():
+        rows[(day - first).days // step] += tally.with_results
+    suffix = f" +{counted(step - 1, 'day')}" if step > 1 else ""
+    return {f"{first + timedelta(row * step):%a %Y-%m-%d}{suffix}": count for row, count in enumerate(rows)}
+
+
+def _tallies(screen: Screen, title: str, tallies: Mapping[str, Tally]) -> None:
+    _tally_heading(screen, title)
+    for name, tally in tallies.items():
+        screen.line(_tally_row(name, tally), indent=2)
+
+
+def _tally_heading(screen: Screen, title: str) -> None:
+    screen.line()
+    screen.line((f"{title:{_LABEL - 3}}{'with results':>12}{'reads':>9}", "bold"))
+
+
+def _tally_row(name: str, tally: Tally) -> str:
+    return f"{one_line(name):{_LABEL}}{tally.with_results:>7}{tally.reads:>9}"
+
+
+def _bars(screen: Screen, title: str, values: Mapping[str, float], digits: int = 0) -> None:
+    if values:
+        screen.line()
+        screen.line((title, "bold"))
+    for name, value in values.items():
+        drawn = bar(value, max(values.values()), min(50, screen.width - _LABEL - 14)) if screen.terminal else ""
+        screen.line(f"{name:{_LABEL}}{value:>7.{digits}f}  ", drawn, indent=2, hang=None)

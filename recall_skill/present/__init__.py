@@ -1,0 +1,1 @@
+"""Stage 4: excerpts, reasons and listings, put together as a reply."""

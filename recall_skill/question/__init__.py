@@ -1,0 +1,1 @@
+"""Stage 1: a question's words, dates, pasted text and shape."""

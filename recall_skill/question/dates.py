@@ -1,0 +1,216 @@
+"""Date phrases in a question, as spans of local days. The clock is always passed in."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from tiers.rails.errors import RecallError
+from tiers.text.days import EARLIEST, LATEST, Span
+
+_MONTHS = "january february march april may june july august september october november december".split()
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_ROUGH_COUNTS = {"couple": (2, 3), "few": (2, 5), "several": (3, 7)}
+_UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
+_SLACK_DAYS = {"day": 0, "week": 3, "fortnight": 3, "month": 15, "year": 120}
+
+_MONTH_WORDS = [*_MONTHS, "sept", *(month[:3] for month in _MONTHS)]
+MONTH_NAME = rf"(?:{'|'.join(_MONTH_WORDS)})\b"
+_MONTH = rf"(?P<month>{MONTH_NAME})\.?"
+_DAY = r"(?P<day>\d\d?)(?P<th>st|nd|rd|th)?(?![\w%]|[.:/-]\d)"
+_YEAR = r"(?P<year>(?:19|20)\d\d)\b"
+_COUNT = rf"(?P<count>\d{{1,3}}|an?|{'|'.join(_NUMBERS)}|(?:a )?(?:couple|few|several)(?: of)?)"
+_UNIT = r"(?P<unit>day|week|fortnight|month|year)s?"
+_START = r"(?<![\w./:#=-])"
+# After a bare "may", "march" or year, these show that the phrase has ended and no sentence runs through it.
+_PHRASE_ENDS = r"\s*(?:$|[?.,;:!)]|(?:we|i|you|about|with|on|when|for|and|or|at|in|did|what|that|the)\b)"
+
+_Found = re.Match[str]
+_Reader = Callable[[_Found, date], list[Span]]
+
+
+class Phrase(NamedTuple):
+    text: str
+    spans: list[Span]  # two for a date such as 04/05/2026
+    start: int  # where it stands in the text
+
+
+def find_dates(text: str, today: date) -> tuple[list[Phrase], str]:
+    """The date phrases in `text`, and the text without them."""
+    phrases: list[Phrase] = []
+    present = set(re.findall(r"[a-z]+|[/.-](?=\d)|\d", text.lower()))
+    for cues, pattern, reader in _GRAMMAR:
+        # Compiling every pattern would cost a short-lived process more than its search does.
+        for found in list(re.finditer(rf"(?i){_START}(?:{pattern})", text)) if present & cues else ():
+            try:
+                spans = [span for span in reader(found, today) if EARLIEST <= span.first <= span.last <= LATEST]
+            except (ValueError, OverflowError):
+                continue
+            if spans:
+                phrases.append(Phrase(found[0].strip(), spans, found.start()))
+                text = text[: found.start()] + " " * len(found[0]) + text[found.end() :]
+    return phrases, text
+
+
+def parse_span(value: str | date, today: date, name: str = "date") -> Span:
+    """A value that is nothing but one date, as `--since` and `show` take."""
+    if isinstance(value, datetime):
+        value = value.astimezone().date()
+    if isinstance(value, date):
+        return Span(value, value)
+    text = " ".join(str(value)[:100].split())
+    if re.match(r"\d{4}-\d\d-\d\d[T ]\d|\d{8}$", text):
+        try:
+            return parse_span(datetime.fromisoformat(text), today)
+        except (ValueError, OverflowError):
+            pass
+    for spelling in (text, f"in {text}"):
+        phrases, rest = find_dates(spelling, today)
+        if len(phrases) == 1 and rest.strip().lower() in ("", "in", "on", "the"):
+            if len(phrases[0].spans) > 1:
+                raise RecallError(f"{name} {text!r} could be day/month or month/day; write it as YYYY-MM-DD")
+            return phrases[0].spans[0]
+    raise RecallError(f"{name} {text!r} is not a date; try 2026-04-15, 15 April or last Tuesday")
+
+
+def _one(day: date) -> list[Span]:
+    return [Span(day, day)]
+
+
+def _month(year: int, month: int) -> Span:
+    year, month = year + (month - 1) // 12, (month - 1) % 12 + 1
+    return Span(date(year, month, 1), date(year + month // 12, month % 12 + 1, 1) - timedelta(1))
+
+
+def _month_number(name: str) -> int:
+    return [month[:3] for month in _MONTHS].index(name[:3].lower()) + 1
+
+
+def _ordinary_word(found: _Found) -> bool:
+    """Whether "may" or "march" is a verb here."""
+    sure = found["month"] not in ("may", "march", "mar", "dec") or found["year"] or found.groupdict().get("th")
+    return not sure and not _ends(found)
+
+
+def _ends(found: _Found) -> bool:
+    return bool(re.match(f"(?i){_PHRASE_ENDS}", found.string[found.end() :]))
+
+
+def _year_first(found: _Found, today: date) -> list[Span]:
+    return _one(date(int(found["year"]), int(found["m"]), int(found["d"])))
+
+
+def _year_last(found: _Found, today: date) -> list[Span]:
+    a, b, spans = int(found["a"]), int(found["b"]), []
+    for month, day in dict.fromkeys([(b, a)] if found["mark"] == "." else [(a, b), (b, a)]):
+        if 1 <= month <= 12 and 1 <= day <= _month(int(found["year"]), month).last.day:
+            spans += _one(date(int(found["year"]), month, day))
+    return spans
+
+
+def _named_day(found: _Found, today: date) -> list[Span]:
+    if _ordinary_word(found):
+        return []
+    month, day = _month_number(found["month"]), int(found["day"])
+    year = int(found["year"] or today.year - ((month, day) > (today.month, today.day)))
+    while not found["year"] and (month, day) == (2, 29) and _month(year, 2).last.day < 29:
+        year -= 1
+    return _one(date(year, month, day))
+
+
+def _named_month(found: _Found, today: date) -> list[Span]:
+    cue, part = (found["cue"] or "").lower(), (found["part"] or "").lower()
+    if not (cue or part or found["year"]) or _ordinary_word(found):
+        return []
+    month = _month_number(found["month"])
+    behind = month > today.month or (month == today.month and cue == "last") or bool(found["ago"])
+    span = _month(int(found["year"] or today.year - behind), month)
+    if part.startswith(("early", "begin", "start")):
+        return [Span(span.first, span.first + timedelta(10))]
+    if part.startswith("mid"):
+        return [Span(span.first + timedelta(9), span.first + timedelta(20))]
+    return [Span(span.last - timedelta(10), span.last) if part else span]
+
+
+def _year_month(found: _Found, today: date) -> list[Span]:
+    return [_month(int(found["year"]), int(found["m"]))]
+
+
+def _whole_year(found: _Found, today: date) -> list[Span]:
+    year = int(found["year"])
+    return [Span(date(year, 1, 1), date(year, 12, 31))] if year <= today.year and _ends(found) else []
+
+
+def _near_day(found: _Found, today: date) -> list[Span]:
+    text = found[0].lower()
+    return _one(today - timedelta(2 if "before" in text else 1 if "yester" in text or "last" in text else 0))
+
+
+def _weekday(found: _Found, today: date) -> list[Span]:
+    back = (today.weekday() - _WEEKDAYS.index(found["weekday"].lower())) % 7
+    return _one(today - timedelta(back if (found["cue"] or "").lower() == "this" else back or 7))
+
+
+def _counts(text: str) -> tuple[int, int]:
+    words = text.lower().split()
+    if rough := [_ROUGH_COUNTS[word] for word in words if word in _ROUGH_COUNTS]:
+        return rough[0]
+    count = int(text) if text.isdigit() else _NUMBERS.index(words[0]) if words[0] in _NUMBERS else 1
+    return count, count
+
+
+def _ago(found: _Found, today: date) -> list[Span]:
+    (fewest, most), unit = _counts(found["count"]), found["unit"].lower()
+    days, slack = _UNIT_DAYS[unit], _SLACK_DAYS[unit]
+    return [Span(today - timedelta(most * days + slack), today - timedelta(max(0, fewest * days - slack)))]
+
+
+def _trailing(found: _Found, today: date) -> list[Span]:
+    return [Span(today - timedelta(_counts(found["count"] or "1")[1] * _UNIT_DAYS[found["unit"].lower()]), today)]
+
+
+def _calendar(found: _Found, today: date) -> list[Span]:
+    back, unit = int(found["which"].lower() == "last"), found["unit"].lower()
+    if unit == "year":
+        return [Span(date(today.year - back, 1, 1), date(today.year - back, 12, 31))]
+    if unit == "month":
+        return [_month(today.year, today.month - back)]
+    monday = today - timedelta(today.weekday() + 7 * (back or (unit == "weekend" and today.weekday() < 5)))
+    return [Span(monday + timedelta(5 if unit == "weekend" else 0), monday + timedelta(6))]
+
+
+_MARKS, _NAMED = set("/.-"), set(_MONTH_WORDS)
+_UNITS = {unit + plural for unit in (*_UNIT_DAYS, "weekend") for plural in ("", "s")}
+_BEFORE = rf"(?:(?:{'|'.join(_WEEKDAYS)}),? )?"
+
+# In order: the more specific phrase first, since each match is taken out of the text.
+_GRAMMAR: list[tuple[set[str], str, _Reader]] = [
+    (_MARKS, rf"{_YEAR}(?P<mark>[-/.])(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?)(?![\w/-]|\.\w)", _year_first),
+    (_MARKS, rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark){_YEAR}(?![/-]|\.\w)", _year_last),
+    ({"-"}, rf"{_YEAR}-(?P<m>0[1-9]|1[0-2])(?![\w/-]|\.\w)", _year_month),
+    (_NAMED, rf"{_BEFORE}{_DAY}(?: of |[ -]){_MONTH}(?:,?[ -]?{_YEAR})?", _named_day),
+    (_NAMED, rf"{_BEFORE}{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _named_day),
+    (
+        _NAMED,
+        r"(?:(?P<cue>in|during|last|this|around) )?(?:the )?"
+        r"(?P<part>(?:early|mid|late)[ -]|(?:beginning|start|middle|end) of )?"
+        rf"{_MONTH}(?:,? (?:of )?(?:{_YEAR}|(?P<ago>last year)))?",
+        _named_month,
+    ),
+    (set("12"), rf"(?:in|during) {_YEAR}", _whole_year),
+    (
+        {"yesterday", "today", "tonight", "night", "morning", "afternoon", "evening"},
+        r"(?:(?:the day before )?yesterday(?: morning| afternoon| evening)?|(?:earlier )?today|tonight|last night"
+        r"|this (?:morning|afternoon|evening))\b",
+        _near_day,
+    ),
+    (
+        set(_WEEKDAYS),
+        rf"(?<!every )(?:(?P<cue>last|this|on) )?(?P<weekday>{'|'.join(_WEEKDAYS)})\b",
+        _weekday,
+    ),
+    ({"ago", "back"}, rf"(?:about |around )?{_COUNT} {_UNIT} (?:ago|back)\b", _ago),
+    (_UNITS, rf"(?:past|last(?= \S+ (?:of )?\w+s\b)) (?:{_COUNT} )?{_UNIT}\b", _trailing),
+    (_UNITS, r"(?P<which>last|this) (?P<unit>weekend|week|month|year)\b(?! of)", _calendar),
+]

@@ -1,0 +1,18 @@
+"""The ids of conversations that were erased, which nothing may bring back."""
+
+import hashlib
+from datetime import date
+
+from tiers.home.location import Home
+from tiers.rails import door
+
+FILE = "recall_forgotten.txt"
+
+
+def block_id(day: date, text: str) -> str:
+    """Stands in the list for a block that recall may not erase, and that names no session."""
+    return "block:" + hashlib.sha256(f"{day} {text}".encode("utf-8", "replace")).hexdigest()[:32]
+
+
+def forgotten(home: Home) -> frozenset[str]:
+    return frozenset(filter(None, map(str.strip, door.read_own(home, FILE).splitlines())))

@@ -1,0 +1,96 @@
+"""Which Hermes home is meant, and whose it is."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from tiers.rails.errors import RecallError
+
+_PROFILE_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
+
+
+class Home(NamedTuple):
+    path: Path
+    agent: str
+    chosen_by: str
+
+    @property
+    def root(self) -> Path:
+        return _root_of(self.path)
+
+
+def find_home(home: str | os.PathLike[str] | None = None, profile: str | None = None, *, create: bool = False) -> Home:
+    """`home`, else `profile`, else the home that Hermes itself would use."""
+    path, chosen_by = _choose(home, profile)
+    if create and not os.path.lexists(path):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not os.path.isdir(path):
+        ways = "name one with --home, make one with `recall import`, or try `recall demo`"
+        if path.parent.name == "profiles":
+            ways = "`hermes profile list` names the profiles"
+        raise RecallError(f"no Hermes home at {path} (from {chosen_by}); {ways}")
+    return Home(path.resolve(), _agent(path), chosen_by)
+
+
+def fleet(home: Home) -> list[Home]:
+    """The root of `home` and every profile under it."""
+    profiles = sorted(path for path in (home.root / "profiles").glob("[!.]*") if path.is_dir())
+    return [Home(path.resolve(), _agent(path), "--all-profiles") for path in (home.root, *profiles)]
+
+
+def _choose(home: str | os.PathLike[str] | None, profile: str | None) -> tuple[Path, str]:
+    if home is not None:
+        if not os.fspath(home):
+            raise RecallError("--home is empty; name a folder")
+        path = Path(os.path.abspath(os.path.expanduser(home)))
+        if os.path.isdir(path / "hermes_home"):
+            return path / "hermes_home", "--home, a project folder"
+        return path, "--home"
+    start = _start()
+    root = _root_of(start)
+    if profile is not None:
+        return _profile(root, profile), "--profile"
+    if start != root:
+        return start, "HERMES_HOME"
+    if active := _active_profile(root):
+        return _profile(root, active), "active_profile"
+    return root, "HERMES_HOME" if os.environ.get("HERMES_HOME") else "Hermes's default"
+
+
+def _active_profile(root: Path) -> str:
+    from tiers.rails.door import read_own  # the door itself needs `Home`
+
+    return read_own(Home(root, "default", ""), "active_profile").strip()
+
+
+def _start() -> Path:
+    if named := os.environ.get("HERMES_HOME", "").strip():
+        return Path(os.path.abspath(os.path.expanduser(named)))
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local") / "hermes"
+    return Path.home() / ".hermes"
+
+
+def _root_of(path: Path) -> Path:
+    return path.parent.parent if path.parent.name == "profiles" else path
+
+
+def _profile(root: Path, name: str) -> Path:
+    name = name.strip().lower()
+    if not re.fullmatch(_PROFILE_NAME, name):
+        raise RecallError("a profile's name is up to 64 letters, digits, '-' and '_'")
+    return root if name == "default" else root / "profiles" / name
+
+
+def _agent(path: Path) -> str:
+    for spelling in (path, path.resolve()):
+        if spelling.parent.name == "profiles":
+            return spelling.name
+    if path.resolve() == _root_of(_start()).resolve() or path.name == ".hermes":
+        return "default"
+    if os.path.isdir(path / "profiles"):
+        return "default"
+    # This names whoever launched the process, so it counts only for a home of neither shape.
+    return os.environ.get("HERMES_PROFILE", "").strip() or "default"

@@ -1,0 +1,1 @@
+"""The files that a conversation wrote, replayed from its tool calls."""

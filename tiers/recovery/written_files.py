@@ -1,0 +1,131 @@
+"""The files that a run wrote, replayed from its successful `write_file` and `patch` calls."""
+
+import posixpath
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from tiers import l5_transcript as transcript
+from tiers.rails import door
+from tiers.rails.errors import RecallError
+from tiers.rails.secrets import MASK
+from tiers.recovery import patches
+from tiers.sources.cleaning import paired
+from tiers.sources.model import mapping, string
+from tiers.sources.records import embedded
+from tiers.sources.withheld import WITHHELD, names_forbidden
+from tiers.view import Conversation, View
+
+
+class WrittenFile(NamedTuple):
+    path: str
+    content: str | None  # unmasked: it goes to disk, and never into a reply
+    problem: str = ""  # with content, why it is incomplete; without, why it was not recovered
+
+
+Files = dict[str, WrittenFile]
+
+
+def written_files(view: View, conversation: Conversation) -> list[WrittenFile]:
+    if conversation.group:
+        view.note_shown(conversation)
+        raise RecallError(
+            " ".join([f"session {conversation.session} is a group chat, and is never quoted.", *view.warnings])
+        )
+    files: Files = {}
+    for message, call in paired(transcript.load(view, conversation).messages):
+        if message.role != "tool" or call.name not in ("write_file", "patch"):
+            continue
+        result = embedded(message.content)
+        result = mapping(result[0] if isinstance(result, list) and result else result)
+        if message.content == WITHHELD:
+            _withheld(files, mapping(call.arguments))
+        elif result and not result.get("error") and result.get("success") is not False:
+            _replay(files, call.name, mapping(call.arguments), result)
+    return [_judged(file) for file in files.values() if file.path]
+
+
+def _replay(files: Files, tool: str, arguments: dict[str, Any], result: dict[str, Any]) -> None:
+    path, diff = string(result.get("resolved_path"), arguments.get("path")), string(result.get("diff"))
+    if tool == "write_file":
+        _write(files, path, arguments.get("content"))
+    elif arguments.get("mode") == "patch":
+        for operation in patches.operations(string(arguments.get("patch"))):
+            _operate(files, operation, diff)
+    else:
+        old, new = string(arguments.get("old_string")), string(arguments.get("new_string"))
+        edit = partial(patches.replaced, old=old, new=new, everywhere=bool(arguments.get("replace_all")))
+        _edit(files, path, edit, diff)
+
+
+def _operate(files: Files, operation: patches.Operation, diff: str) -> None:
+    if operation.kind == "Add":
+        _write(files, operation.target, "\n".join(line[1:] for line in operation.lines if line.startswith("+")))
+    elif operation.kind == "Update":
+        _edit(files, operation.target, partial(patches.updated, operation=operation), diff)
+    elif operation.kind == "Delete":
+        path = _known_as(files, operation.target)
+        files[path] = WrittenFile(path, None, "the run deleted it")
+    else:
+        source, _, destination = (part.strip() for part in operation.target.partition("->"))
+        path = _known_as(files, source)
+        moved = _judged(files.pop(path, WrittenFile(path, None, "it was only moved; the transcript lacks its text")))
+        if not posixpath.isabs(destination) and path.endswith(f"/{source}"):
+            destination = path.removesuffix(source) + destination
+        files[_normal(destination)] = moved._replace(path=_normal(destination))
+
+
+def _write(files: Files, path: str, content: Any) -> None:
+    path = _normal(path)
+    if isinstance(content, str):
+        before = files[path].content if path in files else None
+        files[path] = WrittenFile(path, patches.in_style_of(before or "", content))
+    else:
+        files[path] = WrittenFile(path, None, "its call has no content")
+
+
+def _edit(files: Files, path: str, edit: Callable[[str], str | None], diff: str) -> None:
+    path = _known_as(files, path)
+    file = files.setdefault(path, WrittenFile(path, None, "it was only patched; the transcript lacks the rest"))
+    if file.content is None:
+        return
+    edited = edit(file.content)
+    if edited is None:
+        edited = patches.by_diff(file.content, diff, posixpath.basename(path))
+    if edited is None:
+        files[path] = file._replace(problem="a patch does not fit the text replayed so far, and was left out")
+    else:
+        files[path] = file._replace(content=patches.in_style_of(file.content, edited))
+
+
+def _withheld(files: Files, arguments: dict[str, Any]) -> None:
+    """A captured call that touched a forbidden file has no result, so whether it worked is not known."""
+    targets = [operation.target for operation in patches.operations(string(arguments.get("patch")))]
+    for target in targets or [string(arguments.get("path"))]:
+        path = _known_as(files, target.partition("->")[0].strip())
+        file = files.get(path, WrittenFile(path, None))
+        files[path] = file._replace(problem="a patch to it also touched a forbidden file, and was left out")
+
+
+def _judged(file: WrittenFile) -> WrittenFile:
+    if door.is_forbidden(file.path) or names_forbidden(file.path):
+        return WrittenFile(file.path, None, "recall never gives out this file")
+    if file.content and MASK in file.content and not file.problem:
+        return file._replace(problem="a secret in it was masked when it was captured")
+    return file
+
+
+def _normal(path: str) -> str:
+    return posixpath.normpath(path) if path else ""
+
+
+def _known_as(files: Files, path: str) -> str:
+    """One name for a file that one call gave whole and another relative, where only one file fits."""
+    path = _normal(path)
+    if path in files:
+        return path
+    if posixpath.isabs(path):
+        alike = [name for name in files if not posixpath.isabs(name) and path.endswith(f"/{name}")]
+    else:
+        alike = [name for name in files if posixpath.isabs(name) and name.endswith(f"/{path}")]
+    return alike[0] if len(alike) == 1 else path

@@ -1,0 +1,1 @@
+"""Agents' logs, each read into the same `Transcript`."""

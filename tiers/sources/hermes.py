@@ -1,0 +1,136 @@
+"""Hermes's three forms: a message per line, a snapshot, and an export with a session per line."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import orjson
+
+from tiers.rails.chats import Chat, strictest
+from tiers.sources.model import Call, Clock, Message, Transcript, Warn, instant, items, mapping, string, text_of
+from tiers.sources.records import Record, embedded
+
+_ROLES = {"user": "user", "assistant": "assistant", "model": "assistant", "tool": "tool", "function": "tool"}
+_UNSPOKEN = ("system", "developer", "session_meta")
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    return "messages" in record or ("role" in record and ("content" in record or "platform" in record))
+
+
+def read(records: Iterable[Record], name: str, warn: Warn) -> Iterator[Transcript]:
+    """The conversations in one file. `name` is its stem, the id where the file gives none."""
+    loose, known, clock = Transcript(name, by_line=True), True, Clock(warn)
+    for value, line, offset in records:
+        if isinstance(value.get("messages"), list):
+            if any(map(_unknown, value["messages"])):
+                warn(f"line {line} holds a message of an unknown role, which was skipped")
+            yield _whole(Record(value, line, offset), name if line == 1 else f"{name}_{line}", clock)
+        elif value.get("role") == "session_meta":
+            loose.chat = strictest([loose.chat, _chat(value)])
+            loose.start = loose.start or clock.read(value.get("timestamp"), line)
+            loose.parent = loose.parent or string(value.get("parent_session_id"))
+            if value.get("written_by") == "recall":
+                loose.id = string(value.get("session_id"), name)
+        elif found := message(value, line, offset):
+            loose.messages.append(found)
+            if found.time is None:
+                clock.read(value.get("timestamp"), line)
+        elif known and _unknown(value):
+            known = False
+            if "role" in value:
+                warn(f"line {line} has an unknown role and was skipped")
+            else:
+                warn(f"line {line} is not a Hermes message; other agents' logs come in through `recall import`")
+    if loose.messages:
+        yield _dated(loose)
+
+
+def message_in(record: dict[str, Any], line: int) -> Message | None:
+    """The message that `read` numbered `line`, from its record alone."""
+    if isinstance(messages := record.get("messages"), list):
+        return message(mapping(messages[line - 1]), line) if 0 < line <= len(messages) else None
+    return message(record, line)
+
+
+def message(value: dict[str, Any], line: int = 0, offset: int = 0) -> Message | None:
+    role = _ROLES.get(str(value.get("role")).lower())
+    if role is None:
+        return None
+    content = value.get("content")
+    if role == "tool" and isinstance(content, dict):
+        content = orjson.dumps(content).decode()
+    time = instant(value.get("timestamp"))
+    text = text_of(content or value.get("parts"))
+    retold = value.get("retold") is True
+    if role == "tool":
+        tool = string(value.get("name"), value.get("tool_name"))
+        return Message(role, text, time, (), string(value.get("tool_call_id")), tool, line, offset, retold)
+    calls = tuple(_call(mapping(call)) for call in items(embedded(value.get("tool_calls"))))
+    return Message(role, text, time, calls, "", "", line, offset, retold)
+
+
+def chats_in(chat_list: dict[str, Any]) -> dict[str, Chat]:
+    """Each session's chat, from the gateway's `sessions.json`."""
+    found = {}
+    for key, entry in chat_list.items():
+        if session := string(mapping(entry).get("session_id")):
+            found[session] = _chat({"session_key": key, **entry})
+    return found
+
+
+def start_in(session: str) -> float | None:
+    stamp = re.search(r"(\d{8})_(\d{6})", session)
+    return instant(f"{stamp[1]}T{stamp[2]}") if stamp else None
+
+
+def _unknown(value: Any) -> bool:
+    role = str(mapping(value).get("role")).lower()
+    return role not in _ROLES and role not in _UNSPOKEN
+
+
+def _whole(record: Record, name: str, clock: Clock) -> Transcript:
+    value, line, offset = record
+    transcript = Transcript(
+        id=string(value.get("session_id"), value.get("id"), name.removeprefix("session_")),
+        chat=_chat(value),
+        start=clock.read(value.get("started_at") or value.get("session_start"), line),
+        parent=string(value.get("parent_session_id")),
+    )
+    for number, item in enumerate(map(mapping, value["messages"]), 1):
+        if found := message(item, number, offset):
+            transcript.messages.append(found)
+            if found.time is None:
+                clock.read(item.get("timestamp"), line)
+    # Hermes marks a delegate's row in its model settings, whatever platform the row names.
+    if "_delegate_from" in str(value.get("model_config")) and not transcript.chat.messaging:
+        transcript.chat = Chat("subagent")
+    return _dated(transcript)
+
+
+def _chat(value: dict[str, Any]) -> Chat:
+    origin = mapping(value.get("origin") or embedded(value.get("origin_json")))
+    return Chat.of(
+        string(value.get("platform"), value.get("source"), origin.get("platform")),
+        string(value.get("chat_type"), origin.get("chat_type")),
+        string(value.get("chat_id"), origin.get("chat_id")),
+        string(value.get("session_key")),
+    )
+
+
+def _call(value: dict[str, Any]) -> Call:
+    function = mapping(value.get("function")) or value
+    return Call(
+        string(value.get("id"), value.get("call_id")),
+        string(function.get("name")),
+        embedded(function.get("arguments")),
+    )
+
+
+def _dated(transcript: Transcript) -> Transcript:
+    """A message's own time beats the header's, which beats the one in the id."""
+    own = next((message.time for message in transcript.messages if message.time), None)
+    transcript.start = own or transcript.start or start_in(transcript.id)
+    if transcript.id.startswith("cron_") and not transcript.chat.platform:
+        transcript.chat = Chat("cron")
+    return transcript

@@ -1,0 +1,137 @@
+"""JSON records from a file, within limits, whatever state the file is in."""
+
+import codecs
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+import orjson
+
+from tiers.sources.model import Warn
+
+MAX_RECORD_BYTES = 64 << 20
+MAX_DEPTH = 100
+
+
+class Record(NamedTuple):
+    value: dict[str, Any]
+    line: int
+    offset: int
+
+
+def records(file: BinaryIO, warn: Warn, *, growing: bool = True) -> Iterator[Record]:
+    """A record per line, or the one object of an indented file. Damage costs only its own line."""
+    offset, first = 0, True
+    for number, (line, size) in enumerate(_lines(file), start=1):
+        start, offset = offset, offset + size
+        body = line.removeprefix(codecs.BOM_UTF8).strip()
+        if size > MAX_RECORD_BYTES:
+            warn(f"line {number} is over the limit of {MAX_RECORD_BYTES >> 20} MB and was skipped")
+        elif first and body == b"[":
+            warn("is a JSON array and was skipped; save it with one object on each line")
+            return
+        elif first and body == b"{":
+            yield from _whole(body + file.read(MAX_RECORD_BYTES), number, start, warn)
+            return
+        elif body:
+            first = False
+            try:
+                yield Record(_object(body), number, start)
+            except ValueError as error:
+                # An object without its line end is still being written.
+                if b"}\r{" in body:
+                    warn(f"line {number} has old Mac line ends in it and was skipped; save it with LF or CRLF")
+                elif not growing or line.endswith(b"\n") or not body.startswith(b"{"):
+                    warn(f"line {number} {error} and was skipped")
+
+
+def record_at(file: BinaryIO, offset: int) -> dict[str, Any]:
+    file.seek(offset)
+    return next((record.value for record in records(file, lambda _: None)), {})
+
+
+def embedded(text: Any) -> Any:
+    """The JSON inside a string, as tool arguments and results hold it; else the string itself."""
+    if isinstance(text, str) and text[:1] in ("{", "["):
+        try:
+            return _loads(text.encode("utf-8", "replace"))
+        except ValueError:
+            return _with_remark(text)
+    return text
+
+
+def _with_remark(text: str) -> Any:
+    """Hermes may put a hint after a tool's JSON."""
+    body, gap, remark = text.partition("}\n\n")
+    try:
+        return [_loads(body.encode("utf-8", "replace") + b"}"), remark] if gap else text
+    except ValueError:
+        return text
+
+
+def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
+    while line := file.readline(MAX_RECORD_BYTES + 1):
+        size = len(line)
+        if size > MAX_RECORD_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = file.readline(1 << 20)
+                size += len(line)
+            line = b""
+        yield line, size
+
+
+def _whole(data: bytes, line: int, offset: int, warn: Warn) -> Iterator[Record]:
+    if len(data) > MAX_RECORD_BYTES:
+        warn(f"is one object over the limit of {MAX_RECORD_BYTES >> 20} MB and was skipped")
+        return
+    try:
+        yield Record(_object(data), line, offset)
+    except ValueError as error:
+        warn(f"line {line} starts an object that {error}, so the file was skipped")
+
+
+def _object(data: bytes) -> dict[str, Any]:
+    value = _loads(data)
+    if not isinstance(value, dict):
+        raise ValueError("is not a JSON object")
+    return value
+
+
+def _loads(data: bytes) -> Any:
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        value = _as_python_writes_it(data)
+    if data.count(b"[") + data.count(b"{") > MAX_DEPTH and _too_deep(value):
+        raise ValueError(f"nests deeper than the limit of {MAX_DEPTH}")
+    return value
+
+
+def _as_python_writes_it(data: bytes) -> Any:
+    """Hermes writes with `json`, which allows NaN and half of a cut emoji. orjson refuses both."""
+    import json
+
+    try:
+        value = json.loads(data.decode(), parse_constant=lambda _: None)
+        return orjson.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
+    except RecursionError:
+        raise ValueError(f"nests deeper than the limit of {MAX_DEPTH}") from None
+    except UnicodeDecodeError:
+        raise ValueError("is not UTF-8") from None
+    except ValueError as error:
+        deep = "depth" in str(error) or "recursion" in str(error)
+        raise ValueError(f"nests deeper than the limit of {MAX_DEPTH}" if deep else "is not valid JSON") from None
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True

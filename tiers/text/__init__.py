@@ -1,0 +1,1 @@
+"""Text and time, with no file or index in sight."""

@@ -1,1 +1,0 @@
-"""Transcript forms, each read into the same `Transcript`."""
