@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 TESTS = Path(__file__).parents[1] / "tests"
-sys.path[:0] = [str(TESTS), str(TESTS / "hermes")]
+sys.path[:0] = [str(TESTS), str(TESTS / "hosts/hermes")]
 
 from homes import HomeOnDisk, messages, terminal  # noqa: E402
 from real_hermes import Hermes, eventually, find_environment  # noqa: E402

@@ -15,7 +15,7 @@ import pytest
 from recall_skill import record_prefetch
 from recall_skill.hosts import tool
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 COUNTER = (DOCS / "counter.md").read_text("utf-8")
 
 

@@ -8,8 +8,7 @@ import subprocess
 
 import pytest
 from homes import RECALL, jsonl, messages, tool_use
-from test_forms import claude
-from test_import import exported
+from logs import claude, exported
 
 GONE, KEPT = "20260401_090000_aaaaaa", "20260401_100000_bbbbbb"
 SAID = ("The okapi is called Zebedee.", "A fine okapi.")

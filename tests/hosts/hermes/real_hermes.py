@@ -23,7 +23,7 @@ _TOOLSETS = ("terminal", "skills", "memory", "delegation")
 
 
 def find_environment():
-    folder = Path(os.environ.get("RECALL_TEST_HERMES") or Path(__file__).parents[2] / ".hermes-venv").absolute()
+    folder = Path(os.environ.get("RECALL_TEST_HERMES") or Path(__file__).parents[3] / ".hermes-venv").absolute()
     return folder if (folder / "bin" / "hermes").exists() else None
 
 

@@ -5,25 +5,13 @@ import os
 
 import pytest
 from homes import jsonl, messages, run, run_process, terminal
-from test_forms import CLAUDE, CODEX
+from logs import CLAUDE, CODEX, exported
 
 from recall_skill.writing.importing import Importer
 from tiers.home.location import find_home
 
 SESSION = "20260401_090000_ab12cd"
 TALK = ("Prune the apple tree.", "In February.", "ok", "Noted.")
-
-
-def exported(*turns, session=SESSION, **more):
-    timed = [{**message, "timestamp": 1775034000 + number} for number, message in enumerate(messages(*turns))]
-    return {
-        "id": session,
-        "source": "cli",
-        "started_at": 1775034000,
-        "system_prompt": "okapi",
-        "messages": timed,
-        **more,
-    }
 
 
 @pytest.fixture

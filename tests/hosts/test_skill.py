@@ -15,7 +15,7 @@ from recall_skill.writing import sample_home
 from tiers.home.location import find_home
 from tiers.home.settings import Settings
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SKILL = (ROOT / "SKILL.md").read_text("utf-8")
 REFERENCE = (ROOT / "references/hermes-agent-session-extraction.md").read_text("utf-8")
 TODAY = date(2026, 4, 22)  # the day that the skill's dates and session ids count back from

@@ -11,6 +11,7 @@ import pytest
 from homes import jsonl, messages, terminal, tool_use
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from logs import CLAUDE, CODEX, SESSION, TALK, TURNS, claude
 
 from tiers.home.episode_blocks import blocks_in
 from tiers.home.location import find_home
@@ -19,15 +20,7 @@ from tiers.sources.forms import read_any
 from tiers.sources.model import instant
 from tiers.sources.turns import ROLES, turns_of
 
-SESSION = "20260401_090000_ab12cd"
 ERROR = 'OSError: cannot open "data\\müll.ini"'
-TALK = messages("Start the importer.", terminal("./importer", ERROR, 1), "The path was wrong.")
-TURNS = [
-    ("user", "Start the importer."),
-    ("call", "terminal ./importer"),
-    ("tool", f"{ERROR}\nexit_code: 1"),
-    ("assistant", "The path was wrong."),
-]
 SYSTEM = {"role": "system", "content": "You are an okapi."}
 FORMS = {
     f"{SESSION}.jsonl": jsonl([{"role": "session_meta", "platform": "cli", "tools": ["okapi"]}, *TALK]),
@@ -102,35 +95,6 @@ def test_a_messages_own_time_beats_the_one_in_the_id():
     assert read([{"role": "user", "content": "a"}], SESSION).start == 1775034000
 
 
-def claude(kind, content, **more):
-    return {
-        "type": kind,
-        "sessionId": "c1",
-        "timestamp": "2026-04-01T09:00:00Z",
-        "message": {"content": content},
-        **more,
-    }
-
-
-CLAUDE = [
-    {"type": "summary", "summary": "okapi"},
-    claude("user", "okapi", isMeta=True),
-    claude("user", "okapi", isCompactSummary=True),
-    claude("user", "<local-command-stdout>okapi</local-command-stdout>"),
-    claude("user", "<system-reminder>okapi</system-reminder>Start the importer."),
-    claude(
-        "assistant",
-        [
-            {"type": "thinking", "thinking": "okapi"},
-            {"type": "tool_use", "id": "t1", "name": "terminal", "input": {"command": "./importer"}},
-        ],
-    ),
-    claude("user", [{"type": "tool_result", "tool_use_id": "t1", "content": [{"type": "text", "text": TURNS[2][1]}]}]),
-    {"type": "a-type-of-the-future", "message": "okapi"},
-    claude("assistant", [{"type": "text", "text": "The path was wrong."}]),
-]
-
-
 @pytest.mark.parametrize("name", ["c1", "renamed", ""])
 def test_claude_code(name):
     transcript = read(CLAUDE, name)
@@ -141,31 +105,6 @@ def test_claude_codes_subagents_and_commands():
     typed = "<command-name>/fix</command-name>\n<command-args>the importer</command-args>"
     transcript = read([claude("user", typed, agentId="a7")])
     assert (transcript.id, turns(transcript)) == ("c1_a7", [("user", "the importer")])
-
-
-def codex(kind, **payload):
-    return {"timestamp": "2026-04-01T09:00:00Z", "type": kind, "payload": payload}
-
-
-def codex_says(role, text):
-    return codex("response_item", type="message", role=role, content=[{"type": "input_text", "text": text}])
-
-
-CODEX = [
-    codex("session_meta", id="x1", instructions="okapi"),
-    codex("session_meta", id="x0"),
-    codex_says("developer", "okapi"),
-    codex_says("user", "# AGENTS.md instructions for /app\n\nokapi"),
-    codex_says("user", "<environment_context>okapi</environment_context>"),
-    codex_says("user", "Start the importer."),
-    codex("event_msg", type="user_message", message="Start the importer."),
-    codex("response_item", type="reasoning", summary=["okapi"]),
-    codex("response_item", type="function_call", name="terminal", call_id="t1", arguments='{"command": "./importer"}'),
-    codex("response_item", type="function_call_output", call_id="t1", output=TALK[2]["content"]),
-    codex("a-type-of-the-future", type="message", role="user", content="okapi"),
-    codex("event_msg", type="agent_message", message="The path was wrong."),
-    codex_says("assistant", "The path was wrong."),
-]
 
 
 def test_codex():

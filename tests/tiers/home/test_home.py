@@ -117,5 +117,5 @@ def test_bad_settings_get_one_line(home, text, cause):
 
 
 def test_every_setting_is_in_the_manual():
-    page = (Path(__file__).parent.parent / "docs/settings.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/settings.md").read_text()
     assert [line.split("`")[1] for line in page.splitlines() if line.startswith("| `")] == list(Settings._fields)

@@ -112,7 +112,7 @@ def test_stats_draws_bars_within_the_screen(used):
 
 
 def test_a_long_build_shows_a_bar_and_clears_it(used):
-    script = "from recall_skill.cli import main, progress; progress._LONG_SECONDS = 0; main()"
+    script = "import recall_skill.cli.output.progress as p, recall_skill.cli as c; p._LONG_SECONDS = 0; c.main()"
     shown = screen("index", command=[sys.executable, "-c", script])
     assert "Indexing" in shown
     assert shown.endswith("\x1b[2KThe index holds 6 conversations and 1 episode.\n")
