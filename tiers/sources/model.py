@@ -28,6 +28,22 @@ class Message(NamedTuple):
     line: int = 0  # the file's line; in a form without a line per message, the message's number
     offset: int = 0  # where its record starts in the file
     retold: bool = False  # part of an exchange that only looks up and repeats history
+    uid: str = ""  # its record's id, the same in every log that repeats the record
+    failed: bool = False  # a tool's result that the agent marked as an error
+
+
+class About(NamedTuple):
+    """Where a conversation took place, and what it is called. Empty where its log does not say."""
+
+    cwd: str = ""
+    project: str = ""
+    branch: str = ""
+    title: str = ""
+    kind: str = ""  # empty with a person; else headless, review, observer or subagent
+    log: str = ""  # the agent's own file
+
+    def updated(self, later: "About") -> "About":
+        return About(*(new or old for old, new in zip(self, later, strict=True)))
 
 
 @dataclass(slots=True)
@@ -38,6 +54,7 @@ class Transcript:
     messages: list[Message] = field(default_factory=list)
     parent: str = ""
     by_line: bool = False
+    about: About = field(default_factory=About)
 
 
 def instant(value: Any) -> float | None:
