@@ -1,6 +1,8 @@
 """Other agents' logs and Hermes exports for tests, in the shapes that they write."""
 
-from homes import messages
+from homes import messages, terminal
+
+ERROR = 'OSError: cannot open "data\\müll.ini"'
 
 SESSION = "20260401_090000_ab12cd"
 

@@ -11,7 +11,7 @@ import pytest
 from homes import jsonl, messages, terminal, tool_use
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from logs import CLAUDE, CODEX, SESSION, TALK, TURNS, claude
+from logs import CLAUDE, CODEX, ERROR, SESSION, TALK, TURNS, claude
 
 from tiers.home.episode_blocks import blocks_in
 from tiers.home.location import find_home
@@ -20,7 +20,6 @@ from tiers.sources.forms import read_any
 from tiers.sources.model import instant
 from tiers.sources.turns import ROLES, turns_of
 
-ERROR = 'OSError: cannot open "data\\müll.ini"'
 SYSTEM = {"role": "system", "content": "You are an okapi."}
 FORMS = {
     f"{SESSION}.jsonl": jsonl([{"role": "session_meta", "platform": "cli", "tools": ["okapi"]}, *TALK]),
