@@ -15,7 +15,7 @@ settings.load_profile("quick")
 def isolated(tmp_path, monkeypatch):
     """Each test has a user's folder of its own, so none can touch a real ~/.hermes."""
     for name in list(os.environ):
-        if name.startswith("HERMES_") or name in ("NO_COLOR", "FORCE_COLOR", "XDG_CACHE_HOME"):
+        if name.startswith("HERMES_") or name in ("RECALL_HOME", "NO_COLOR", "FORCE_COLOR", "XDG_CACHE_HOME"):
             monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
     for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):

@@ -14,6 +14,7 @@ import orjson
 
 from recall_skill.writing import write_lock, write_source
 from recall_skill.writing.episodes import keep_episode
+from recall_skill.writing.lines import as_line, timestamp
 from tiers.home.forgotten import forgotten
 from tiers.home.location import Home
 from tiers.rails import door
@@ -22,7 +23,7 @@ from tiers.sources import hermes
 from tiers.sources.files import clean_id
 from tiers.sources.model import Message, Transcript, string
 from tiers.sources.records import records
-from tiers.sources.storable import as_line, storable, timestamp
+from tiers.sources.storable import storable
 
 FORMAT = 1
 

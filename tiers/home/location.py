@@ -22,7 +22,7 @@ class Home(NamedTuple):
 
 
 def find_home(home: str | os.PathLike[str] | None = None, profile: str | None = None, *, create: bool = False) -> Home:
-    """`home`, else `profile`, else the home that Hermes itself would use."""
+    """`home`, else `profile`, else `RECALL_HOME`, else the home that Hermes itself would use."""
     path, chosen_by = _choose(home, profile)
     if create and not os.path.lexists(path):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -44,19 +44,25 @@ def _choose(home: str | os.PathLike[str] | None, profile: str | None) -> tuple[P
     if home is not None:
         if not os.fspath(home):
             raise RecallError("--home is empty; name a folder")
-        path = Path(os.path.abspath(os.path.expanduser(home)))
-        if os.path.isdir(path / "hermes_home"):
-            return path / "hermes_home", "--home, a project folder"
-        return path, "--home"
+        return _named(home, "--home")
     start = _start()
     root = _root_of(start)
     if profile is not None:
         return _profile(root, profile), "--profile"
+    if named := os.environ.get("RECALL_HOME", "").strip():
+        return _named(named, "RECALL_HOME")
     if start != root:
         return start, "HERMES_HOME"
     if active := _active_profile(root):
         return _profile(root, active), "active_profile"
     return root, "HERMES_HOME" if os.environ.get("HERMES_HOME") else "Hermes's default"
+
+
+def _named(folder: str | os.PathLike[str], named_by: str) -> tuple[Path, str]:
+    path = Path(os.path.abspath(os.path.expanduser(folder)))
+    if os.path.isdir(path / "hermes_home"):
+        return path / "hermes_home", f"{named_by}, a project folder"
+    return path, named_by
 
 
 def _active_profile(root: Path) -> str:

@@ -1,5 +1,7 @@
 """`recall.toml`."""
 
+import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tiers.home.location import Home
@@ -7,6 +9,13 @@ from tiers.rails import door
 from tiers.rails.errors import RecallError
 
 FILE = "recall.toml"
+
+
+class SourceSetting(NamedTuple):
+    """One agent's logs at one place."""
+
+    platform: str
+    path: Path
 
 
 class Settings(NamedTuple):
@@ -18,6 +27,9 @@ class Settings(NamedTuple):
     model_summaries: bool = True
     semantic: bool = True
     semantic_model: str = ""
+    exclude: tuple[str, ...] = ()  # absolute folders
+    sources: tuple[SourceSetting, ...] = ()
+    resident: bool = False
 
 
 def load_settings(home: Home) -> Settings:
@@ -37,11 +49,15 @@ def _checked(key: str, value: Any) -> Any:
     default = Settings._field_defaults.get(key)
     if default is None:
         raise RecallError(f"{FILE}: unknown setting {key!r}; the settings are {', '.join(Settings._fields)}")
+    if key == "sources":
+        return _sources(value)
     if isinstance(default, tuple):
         if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
             expected = "a list of quoted strings"
         elif key == "owners" and not all(":" in item for item in value):
             expected = 'a list of quoted PLATFORM:ID, such as "telegram:12345"'
+        elif key == "exclude":
+            return tuple(_absolute(item, "each folder in exclude") for item in value)
         else:
             return tuple(item.strip() for item in value)
     elif isinstance(default, float):
@@ -53,3 +69,26 @@ def _checked(key: str, value: Any) -> Any:
     else:
         expected = "true or false" if isinstance(default, bool) else "a quoted string"
     raise RecallError(f"{FILE}: {key} must be {expected}")
+
+
+def _sources(value: Any) -> tuple[SourceSetting, ...]:
+    if not (isinstance(value, list) and all(isinstance(table, dict) for table in value)):
+        raise RecallError(f"{FILE}: each source must be a table that starts with [[sources]]")
+    sources = []
+    for table in value:
+        if stray := [key for key in table if key not in SourceSetting._fields]:
+            hint = "; move it above the first [[sources]]" if stray[0] in Settings._fields else ""
+            raise RecallError(f"{FILE}: a source has only a platform and a path, not {stray[0]!r}{hint}")
+        if not all(isinstance(table.get(key), str) and table[key].strip() for key in SourceSetting._fields):
+            raise RecallError(f"{FILE}: each source needs a platform and a path, as quoted strings")
+        path = Path(_absolute(table["path"], "a source's path"))
+        sources.append(SourceSetting(table["platform"].strip().lower(), path))
+    return tuple(dict.fromkeys(sources))
+
+
+def _absolute(written: str, what: str) -> str:
+    """A relative path would mean another folder for each question."""
+    path = os.path.expanduser(written.strip())
+    if "\0" in path or not (os.path.isabs(path) or path[1:3] in (":\\", ":/")):  # logs may come from Windows
+        raise RecallError(f"{FILE}: {what} must be a full path or start with ~/, unlike {written!r}")
+    return os.path.normpath(path)

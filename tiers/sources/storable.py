@@ -1,8 +1,7 @@
-"""Messages as recall stores them: only what was said and done, with secrets masked, in Hermes's line form."""
+"""Messages as recall stores them: only what was said and done, with secrets masked."""
 
 import json
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
 from tiers.rails.masks import inert
@@ -22,24 +21,6 @@ def storable(messages: Iterable[Message]) -> list[Message]:
         if calls or message.content.strip() or message.role == "tool":
             kept.append(message._replace(content=_masked(message.content, known), calls=calls))
     return kept
-
-
-def as_line(message: Message) -> dict[str, Any]:
-    calls = [
-        {
-            "id": call.id,
-            "type": "function",
-            "function": {"name": call.name, "arguments": _packed(call.arguments)},
-        }
-        for call in message.calls
-    ]
-    optional = {"tool_calls": calls, "tool_call_id": message.call_id, "name": message.tool, "retold": message.retold}
-    optional["timestamp"] = timestamp(message.time) if message.time else ""
-    return {"role": message.role, "content": message.content} | {k: v for k, v in optional.items() if v}
-
-
-def timestamp(time: float) -> str:
-    return datetime.fromtimestamp(time).astimezone().isoformat(timespec="milliseconds")
 
 
 def _masked(value: Any, known: list[str], key: str = "", unpack: int = 2) -> Any:
