@@ -55,7 +55,7 @@ def _readable(reader: Reader, flags: str) -> list[Check]:
     except RecallError as error:
         return [Check("settings", ACTION, str(error), again)]
     try:
-        return reader.read(lambda view: list(_stores(reader, view, flags)), with_own=True)
+        return reader.read(lambda view: list(_stores(reader, view, flags)))
     except RecallError as error:
         return [Check("index", ACTION, str(error), again)]
 

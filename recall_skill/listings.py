@@ -4,12 +4,14 @@ import time
 from datetime import date
 
 from counter.writer import TierRead
-from recall_skill.api import MAX_LIMIT, check_sizes
-from recall_skill.counting import count, counted_read
+from recall_skill import reads
+from recall_skill.caller import Caller
 from recall_skill.present.answers import reply_with
+from recall_skill.present.notices import worded
 from recall_skill.present.single_tier import find_exact
 from recall_skill.question.parse import parse_question
 from recall_skill.reply import Hit, Reasons, Reply
+from recall_skill.request import MAX_LIMIT, check_sizes
 from recall_skill.search.controller import Trail
 from recall_skill.search.gate import Gate
 from tiers import l1_l3_episodes as episodes
@@ -17,31 +19,36 @@ from tiers import l5_transcript as transcript
 from tiers.l1_l3_episodes import Day
 from tiers.reader import Reader
 from tiers.recovery.written_files import WrittenFile, written_files
+from tiers.scope import Filters
 from tiers.text.days import Span
-from tiers.view import Filters, View
+from tiers.view import View
 
 
-def list_days(reader: Reader, phrase: str, span: Span | None, filters: Filters) -> tuple[list[Day], list[str]]:
+def list_days(
+    reader: Reader, caller: Caller, phrase: str, span: Span | None, filters: Filters
+) -> tuple[list[Day], list[str]]:
     def read(view: View) -> tuple[list[Day], list[str], float]:
         began = time.perf_counter()
         return (
             episodes.active_days(view, span or Span()),
-            view.notices(),
+            worded(view.notices()),
             (time.perf_counter() - began) * 1000,
         )
 
-    days, warnings, ms = reader.read(read, filters)
+    days, warnings, ms = reads.read(reader, caller, read, filters)
     if span:
-        count(reader, None, phrase, [TierRead("L1", len(days), ms)])
+        reads.count(reader, caller, phrase, [TierRead("L1", len(days), ms)])
     return days, warnings
 
 
-def list_tags(reader: Reader, filters: Filters) -> tuple[dict[str, int], tuple[str, ...], list[str]]:
+def list_tags(reader: Reader, caller: Caller, filters: Filters) -> tuple[dict[str, int], tuple[str, ...], list[str]]:
     """Each tag's episodes, the canonical themes, and warnings."""
-    return reader.read(lambda view: (episodes.tag_counts(view), view.hot.themes, view.notices()), filters)
+    return reads.read(
+        reader, caller, lambda view: (episodes.tag_counts(view), view.hot.themes, worded(view.notices())), filters
+    )
 
 
-def tagged_episodes(reader: Reader, tag: str, filters: Filters) -> Reply:
+def tagged_episodes(reader: Reader, caller: Caller, tag: str, filters: Filters) -> Reply:
     def read(view: View) -> Reply:
         trail, began, hits = Trail(), time.perf_counter(), []
         for episode in episodes.tagged(view, tag, MAX_LIMIT):
@@ -53,20 +60,21 @@ def tagged_episodes(reader: Reader, tag: str, filters: Filters) -> Reply:
         trail.record("L2", len(hits), 1 / len(hits) if hits else 0.0, began)
         return reply_with(view, Gate(), hits, trail, Reasons())
 
-    return counted_read(reader, None, tag, read, filters)
+    return reads.counted(reader, caller, tag, reads.read(reader, caller, read, filters))
 
 
-def grep(reader: Reader, text: str, filters: Filters, limit: int, budget: int) -> Reply:
+def grep(reader: Reader, caller: Caller, text: str, filters: Filters, limit: int, budget: int) -> Reply:
     check_sizes(limit, budget)
     wanted = parse_question(text, date.today(), exact=True).text
-    return counted_read(reader, None, text, lambda view: find_exact(view, wanted, Gate(), limit, budget), filters)
+    reply = reads.read(reader, caller, lambda view: find_exact(view, wanted, Gate(), limit, budget), filters)
+    return reads.counted(reader, caller, text, reply)
 
 
-def files_written(reader: Reader, session: str) -> list[WrittenFile]:
+def files_written(reader: Reader, caller: Caller, session: str) -> list[WrittenFile]:
     def read(view: View) -> tuple[list[WrittenFile], float]:
         began = time.perf_counter()
         return written_files(view, transcript.resolve(view, session)), (time.perf_counter() - began) * 1000
 
-    files, ms = reader.read(read, with_own=True)
-    count(reader, None, session, [TierRead("L5", len(files), ms)])
+    files, ms = reads.read(reader, reads.with_own(caller), read)
+    reads.count(reader, caller, session, [TierRead("L5", len(files), ms)])
     return files

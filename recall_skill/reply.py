@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from recall_skill.search.gate import Step
+from tiers.notices import Notice
 from tiers.view import Conversation, Searched
 
 SCHEMA = 1
@@ -66,6 +67,7 @@ class Reply:
     searched: Searched
     warnings: tuple[str, ...]
     reasons: Reasons
+    notices: tuple[Notice, ...] = ()  # the warnings, as values
 
     @property
     def tier(self) -> str | None:

@@ -52,7 +52,7 @@ class Chunk:
             try:
                 self._load(missing)
             except OSError:
-                self._view.stale = True
+                self._view.log.stale = True
         return {place: self._texts[place] for place in wanted if place in self._texts}
 
     def _load(self, places: list[int]) -> None:
@@ -67,7 +67,7 @@ class Chunk:
                 if schema.checksum(text) == spot.checksum:
                     self._texts[place] = searchable(text)
                 else:
-                    self._view.stale = True
+                    self._view.log.stale = True
 
 
 def load(view: View, keys: Iterable[int]) -> Iterator[Chunk]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tiers.notices import Kind
 from tiers.rails import door
 from tiers.rails.errors import RecallError
 from tiers.rails.masks import ANY_MASK, searchable, showable
@@ -91,7 +92,7 @@ def grep(view: View, text: str) -> Iterator[Grepped]:
     text = searchable(text)
     wanted = text.casefold()
     if MASK in text:
-        view.warn("secrets are masked before they are searched, so any secret matches this one")
+        view.log.note(Kind.ANY_SECRET)
     # Letters and digits are the same in JSON as outside it, so most files need no parsing.
     clue = max(re.findall(r"[a-z0-9]+", re.sub(ANY_MASK, " ", text.lower())), key=len, default="").encode()
     sources: dict[str, set[str]] = {}
@@ -112,7 +113,7 @@ def grep(view: View, text: str) -> Iterator[Grepped]:
                     done.add(transcript.id)
                     found.append(Grepped(conversation, [] if conversation.group else turns))
         except OSError as error:
-            view.warn(f"{source} was not read: {door.reason(error)}")
+            view.log.note(Kind.FILE_PROBLEM, f"{source} was not read: {door.reason(error)}")
         yield from sorted(found, key=lambda grepped: -grepped.conversation.end)
 
 

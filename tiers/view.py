@@ -10,17 +10,14 @@ from tiers.home.settings import Settings
 from tiers.index.store import Store
 from tiers.index.term_index import TermIndex
 from tiers.l0_hot import Hot, read_hot
+from tiers.notices import Kind, Notice, ReadLog
 from tiers.rails import door
 from tiers.rails.chats import Audience, Chat
 from tiers.rails.masks import one_line
+from tiers.scope import Filters
 from tiers.text.days import Span, day_at
 
 _LISTED_PROBLEMS = 8
-
-
-class Filters(NamedTuple):
-    span: Span | None = None
-    tag: str | None = None
 
 
 class Conversation(NamedTuple):
@@ -31,6 +28,7 @@ class Conversation(NamedTuple):
     turns: int
     platform: str
     group: bool
+    untyped: bool  # a group only because its type is unknown
 
     @property
     def days(self) -> Span:
@@ -48,12 +46,9 @@ class View:
     def __init__(self, home: Home, settings: Settings, audience: Audience, filters: Filters, store: Store) -> None:
         self.home, self.settings, self.audience, self.filters = home, settings, audience, filters
         self.turns, self.chunks, self.blocks = (TermIndex(index) for index in store.shelves.values())
-        self.warnings: list[str] = []
-        self.index_whole = True
-        self.stale = False  # a file turned out to differ from what was indexed
+        self.log = ReadLog()
         self._catalog = store.catalog
         self._conversations: dict[str, Conversation | None] = {}
-        self._untyped: set[str] = set()
         span, chat = filters.span or Span(), audience.chat or Chat()
         self._bound = {
             "asking": audience.session,
@@ -71,10 +66,6 @@ class View:
         """Query the catalog. `{sessions}` and `{blocks}` in `sql` stand for what is in view."""
         sql = sql.format(sessions=self._session_rule, blocks=self._block_rule)
         return self._catalog.execute(sql, self._bound | values).fetchall()
-
-    def warn(self, warning: str) -> None:
-        if (warning := one_line(warning)) not in self.warnings:
-            self.warnings.append(warning)
 
     @property
     def narrowed(self) -> bool:
@@ -105,16 +96,13 @@ class View:
         return self._conversations.get(session or "")
 
     def note_shown(self, conversation: Conversation | None) -> None:
-        if conversation and conversation.session in self._untyped:
-            self.warn(
-                f"a {conversation.platform} chat of unknown type is treated as a group and not quoted; if all such"
-                f' chats are direct, set direct_platforms = ["{conversation.platform}"] in recall.toml'
-            )
+        if conversation and conversation.untyped:
+            self.log.note(Kind.UNTYPED_CHAT, conversation.platform)
 
     def unchanged(self, source: str) -> bool:
         indexed = self.rows("SELECT signature FROM files WHERE source = :source", source=source)
         same = bool(indexed) and indexed[0][0] == door.signature(self.home, source)
-        self.stale |= not same
+        self.log.stale |= not same
         return same
 
     def searched(self) -> Searched:
@@ -136,14 +124,14 @@ class View:
         ends = [day_at(time) for time in (start, end) if time] + [date.fromisoformat(day) for day in days if day]
         return Searched(episodes, sessions, min(ends, default=None), max(ends, default=None))
 
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         """The warnings for a reply. File names tell of other conversations, so a chat gets none."""
         if self.audience.chat:
-            return [*self.warnings, "asked from a chat, so only this chat's history was searched"]
+            return [*self.log.notices, Notice(Kind.CHAT_ONLY)]
         problems = [row[0] for row in self.rows("SELECT problem FROM problems ORDER BY source DESC, rowid")]
-        if len(problems) > _LISTED_PROBLEMS:
-            problems[_LISTED_PROBLEMS:] = [f"{len(problems) - _LISTED_PROBLEMS} more; `recall doctor` lists them"]
-        return [*self.warnings, *self.hot.warnings, *map(one_line, problems)]
+        listed = [Notice(Kind.FILE_PROBLEM, (text,)) for text in (*self.hot.warnings, *problems[:_LISTED_PROBLEMS])]
+        more = len(problems) - _LISTED_PROBLEMS
+        return [*self.log.notices, *listed, *([Notice(Kind.MORE_PROBLEMS, (more,))] if more > 0 else [])]
 
     @cached_property
     def _session_rule(self) -> str:
@@ -166,10 +154,10 @@ class View:
     def _conversation(self, row: Any) -> Conversation:
         session, source, start, end, turns, *fields = row
         chat = Chat(*fields)
-        if chat.type_unknown(self.settings):
-            self._untyped.add(session)
         platform = chat.platform if chat.platform.isidentifier() else one_line(chat.platform[:40])
-        return Conversation(session, source, start, end, turns, platform, chat.is_group(self.settings))
+        return Conversation(
+            session, source, start, end, turns, platform, chat.is_group(self.settings), chat.type_unknown(self.settings)
+        )
 
     def _keys(self, sql: str) -> list[int]:
         return [key for (key,) in self.rows(sql)]

@@ -61,8 +61,9 @@ def _dispatch(arguments: list[str], own_process: bool) -> int:
         if own_process:
             start_scan(find_home(home, profile))
         from recall_skill.cli.asking import ask_and_print
+        from recall_skill.request import Request
 
-        return ask_and_print(" ".join(words), home, profile, as_json="--json" in options)
+        return ask_and_print(Request(" ".join(words)), home, profile, as_json="--json" in options)
     from recall_skill.cli.app import run_app
 
     return run_app(arguments)

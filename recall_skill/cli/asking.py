@@ -2,18 +2,19 @@
 
 import dataclasses
 from datetime import date, datetime, time
-from typing import Any
 
-from recall_skill.api import configured
+from recall_skill import pipeline
 from recall_skill.cli.homes import flags_for, home_flags, owners_homes, reader_of
 from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
+from recall_skill.hosts.environment import current_caller
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import CANDIDATES, Hit, Reply
+from recall_skill.request import Request
 from tiers.home.location import Home, find_home
 
 
 def ask_and_print(
-    question: str,
+    request: Request,
     home: str | None,
     profile: str | None,
     *,
@@ -21,19 +22,19 @@ def ask_and_print(
     explain: bool = False,
     all_profiles: bool = False,
     now: str | None = None,
-    **options: Any,
 ) -> int:
     moment = moment_of(now)
+    caller = current_caller()._replace(now=moment)
 
     def ask(found: Home) -> Reply:
-        return configured(reader_of(found)).ask(question, now=moment, **options)
+        return pipeline.ask(reader_of(found), caller, request)
 
     screen = ReplyScreen(home_flags(home, profile), moment.date())
     if all_profiles:
         from recall_skill.present.fleet import ask_all
 
         homes = owners_homes("--all-profiles", home, profile, every=True)
-        reply = ask_all(homes, ask, options["limit"], options["budget"])
+        reply = ask_all(homes, ask, request.limit, request.budget)
         screen.agent_flags = {one.agent: flags_for(one) for one in homes}
     else:
         homes = [find_home(home, profile)]
@@ -49,7 +50,9 @@ def ask_and_print(
 
 
 def _read_around(screen: ReplyScreen, home: Home, hit: Hit, terms: tuple[str, ...]) -> None:
-    opened = configured(reader_of(home)).open(hit.opens, around=2, budget=6000) if hit.opens else None
+    opened = (
+        pipeline.open_target(reader_of(home), current_caller(), hit.opens, around=2, budget=6000) if hit.opens else None
+    )
     for shown in opened.hits if opened else [hit]:
         screen.line()
         screen.hit(dataclasses.replace(shown, agent=hit.agent), terms)

@@ -1,10 +1,10 @@
 """The home that a command works on."""
 
 import contextlib
-import os
 import shlex
 
 from recall_skill.cli.output.progress import Bar
+from recall_skill.hosts.environment import current_caller
 from tiers.home.location import Home, find_home, fleet
 from tiers.home.settings import Settings, load_settings
 from tiers.rails.chats import Audience
@@ -17,20 +17,19 @@ def reader_at(home: str | None, profile: str | None) -> Reader:
 
 
 def reader_of(home: Home) -> Reader:
-    reader = Reader(home)
-    reader.progress = Bar("Indexing")
-    return reader
+    return Reader(home, Bar("Indexing"))
 
 
 def owners_homes(
     action: str, home: str | None, profile: str | None, every: bool = False, create: bool = False
 ) -> list[Home]:
     """For commands that change a home or reach beyond one, which no chat but the owner's may run."""
-    asked_from_chat = Audience.of(os.environ, Settings()).chat is not None
+    asker = current_caller().asker
+    asked_from_chat = asker.chat.messaging
     found = find_home(home, profile, create=create and not asked_from_chat)
     if asked_from_chat:
         # Being the owner of one profile does not open the others.
-        Audience.of(os.environ, Settings() if every else load_settings(found)).require_owner(action)
+        Audience.of(asker, Settings() if every else load_settings(found)).require_owner(action)
     return fleet(found) if every else [found]
 
 

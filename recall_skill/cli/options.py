@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from recall_skill.cli.homes import reader_at
+from recall_skill.hosts.environment import current_caller
 from tiers import l1_l3_episodes as episodes
 from tiers.home.location import find_home, fleet
 from tiers.rails.errors import RecallError
+from tiers.reader import Reader
 from tiers.text.days import Span
 from tiers.view import View
 
@@ -33,9 +34,8 @@ def complete_date(ctx: typer.Context, incomplete: str) -> list[str]:
 
 def _completions(ctx: typer.Context, incomplete: str, listing: Callable[[View], list[str]]) -> list[str]:
     try:
-        reader = reader_at(ctx.params.get("home"), ctx.params.get("profile"))
-        reader.patience, reader.progress = _COMPLETION_SECONDS, None
-        names = reader.read(listing)
+        reader = Reader(find_home(ctx.params.get("home"), ctx.params.get("profile")))
+        names = reader.read(listing, current_caller().asker, patience=_COMPLETION_SECONDS)
     except RecallError:
         return []
     # The shell would run or split anything else that a tag holds.

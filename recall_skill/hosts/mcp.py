@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 
 from counter.report import MAX_DAYS, read_report
 from recall_skill.hosts import tool
+from recall_skill.hosts.environment import current_caller
 from tiers.rails.errors import RecallError
 from tiers.reader import Reader
 
@@ -64,7 +65,7 @@ def _described(schema: Mapping[str, Any]) -> types.Tool:
 
 def _call(reader: Reader, name: str, arguments: Mapping[str, Any]) -> str:
     if name == tool.NAME:
-        return tool.call(reader, arguments)
+        return tool.call(reader, current_caller(), arguments)
     if name != _STATS["name"]:
         raise RecallError(f"no tool {name[:80]!r}; the tools are {tool.NAME} and {_STATS['name']}")
     days = 7 if arguments.get("days") is None else arguments["days"]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from recall_skill.present.excerpts import texts_for
+from recall_skill.present.notices import worded
 from recall_skill.present.reasons import reasons_for, why_stopped
 from recall_skill.question.parse import Question
 from recall_skill.reply import ANSWER, CANDIDATES, NOTHING, Hit, Reasons, Reply
@@ -10,11 +11,10 @@ from recall_skill.search import controller
 from recall_skill.search.candidate import Candidate, Ranking
 from recall_skill.search.gate import CONFIDENT, Gate, Step
 from recall_skill.search.tier_reads import Search
+from tiers.notices import Kind
 from tiers.rails.personal import mask_personal
 from tiers.spelling import suggest
 from tiers.view import View
-
-UNKNOWN_WORD = "occurs nowhere"
 
 _SUGGESTIONS = 2
 
@@ -24,10 +24,10 @@ def answer(view: View, question: Question, gate: Gate, limit: int, budget: int) 
     best, trail = controller.run(search, gate)
     found = best.found[:limit]
     texts = texts_for(view, found, question, search.query, budget)
-    if found and view.stale and not texts[0]:
+    if found and view.log.stale and not texts[0]:
         # The file changed under the question, so what confidence rested on is gone.
         best, trail[-1] = Ranking(best.found), trail[-1]._replace(confidence=0.0)
-    hits = [_hit(one, text) for one, text in zip(found, texts, strict=True) if text or not view.stale]
+    hits = [_hit(one, text) for one, text in zip(found, texts, strict=True) if text or not view.log.stale]
     stop = gate.stop(trail)
     if stop != CONFIDENT and not question.literal:
         _suggest_spellings(view, question, search)
@@ -37,13 +37,15 @@ def answer(view: View, question: Question, gate: Gate, limit: int, budget: int) 
 
 def reply_with(view: View, gate: Gate, hits: Sequence[Hit], trail: Sequence[Step], reasons: Reasons) -> Reply:
     stop, searched = gate.stop(trail), view.searched()
-    if not hits and not (searched.episodes or searched.sessions or view.narrowed) and view.index_whole:
-        view.warn(
-            "this home has no history yet: `recall hermes install` captures new conversations,"
-            " and `recall import` brings in old ones"
-        )
+    if (
+        not hits
+        and not (searched.episodes or searched.sessions or view.narrowed)
+        and not view.log.has(Kind.INDEX_BUILDING)
+    ):
+        view.log.note(Kind.NO_HISTORY)
     if (tag := view.filters.tag) and not searched.episodes:
-        view.warn(f"no episode here has the tag “{tag}”; `recall tags` lists them")
+        view.log.note(Kind.UNKNOWN_TAG, tag)
+    notices = tuple(view.notices())
     return Reply(
         outcome=NOTHING if not hits else ANSWER if stop == CONFIDENT else CANDIDATES,
         confidence=trail[-1].confidence if hits else 0.0,
@@ -51,8 +53,9 @@ def reply_with(view: View, gate: Gate, hits: Sequence[Hit], trail: Sequence[Step
         hits=tuple(hits),
         trail=tuple(trail),
         searched=searched,
-        warnings=tuple(view.notices()),
+        warnings=tuple(worded(notices)),
         reasons=reasons,
+        notices=notices,
     )
 
 
@@ -76,4 +79,4 @@ def _suggest_spellings(view: View, question: Question, search: Search) -> None:
     unknown, shown = (question.spelled.get(term, "") for term in terms), mask_personal(question.text)
     for typed in [word for word in unknown if word.isalpha() and word in shown][:_SUGGESTIONS]:
         if meant := suggest(view, typed):
-            view.warn(f"“{typed}” {UNKNOWN_WORD}; did you mean “{meant}”?")
+            view.log.note(Kind.MISSPELT, typed, meant)

@@ -12,6 +12,7 @@ from recall_skill.search.controller import Trail
 from recall_skill.search.gate import Gate
 from tiers import chunks
 from tiers import l1_l3_episodes as episodes
+from tiers.notices import Kind
 from tiers.sources.turns import ASSISTANT, ROLES, USER
 from tiers.text.days import EARLIEST, Span, day_at
 from tiers.view import Conversation, View
@@ -48,7 +49,7 @@ def what_happened(
     if not days:
         nearest = sorted({day for span in spans for day in episodes.nearest_days(view, span)})
         if nearest:
-            view.warn(f"nothing happened then; the nearest active days are {', '.join(map(str, nearest))}")
+            view.log.note(Kind.NEAREST_DAYS, ", ".join(map(str, nearest)))
         return reply_with(view, gate, [], trail, Reasons(stopped="no day in that span has an episode or a turn"))
     began = time.perf_counter()
     events = _events(view, spans)
@@ -59,7 +60,7 @@ def what_happened(
     if only_one:
         events = listed
     elif len(events) > limit:
-        view.warn(f"{len(events) - limit} more in that span; raise the limit, or name a single day")
+        view.log.note(Kind.MORE_IN_SPAN, len(events) - limit)
     room, confidence = budget // max(1, len(listed)), _SURE / max(1, len(events))
     hits = [_hit(view, one, start, room, alone=len(events) == 1) for start, one in listed]
     trail.record("L3", sum(bool(one.episode) for _, one in events), confidence, began)
@@ -70,7 +71,7 @@ def what_happened(
         doubt=f"{len(events)} conversations took place then",
         stopped="the question is only a date, so its conversations are listed",
     )
-    return reply_with(view, gate, [hit for hit in hits if hit.text or not view.stale], trail, reasons)
+    return reply_with(view, gate, [hit for hit in hits if hit.text or not view.log.stale], trail, reasons)
 
 
 def _events(view: View, spans: Sequence[Span]) -> list[tuple[float, Candidate]]:

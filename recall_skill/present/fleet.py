@@ -3,10 +3,11 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from recall_skill.present.answers import UNKNOWN_WORD
 from recall_skill.present.date_listing import clipped
+from recall_skill.present.notices import worded
 from recall_skill.reply import ANSWER, Reply
 from tiers.home.location import Home
+from tiers.notices import Kind, Notice
 from tiers.rails.errors import RecallError
 from tiers.view import Searched
 
@@ -43,8 +44,11 @@ def ask_all(homes: Sequence[Home], ask: Callable[[Home], Reply], limit: int, bud
         max(days, default=None),
     )
     # An unused profile is no news when the fleet as a whole has history.
-    warnings = [f"{agent}: {w}" for agent, reply in replies if reply.searched.first or not days for w in reply.warnings]
+    news = [(agent, reply) for agent, reply in replies if reply.searched.first or not days]
+    notices = [notice._replace(agent=agent) for agent, reply in news for notice in reply.notices]
     if replies[0][1].outcome == ANSWER:  # nor is a word that only some profiles know
-        warnings = [warning for warning in warnings if UNKNOWN_WORD not in warning]
-    warnings += [f"{agent} was not searched: {error}" for agent, error in failures]
-    return dataclasses.replace(replies[0][1], hits=tuple(hits), searched=searched, warnings=tuple(warnings))
+        notices = [notice for notice in notices if notice.kind is not Kind.MISSPELT]
+    notices += [Notice(Kind.NOT_SEARCHED, (agent, str(error))) for agent, error in failures]
+    return dataclasses.replace(
+        replies[0][1], hits=tuple(hits), searched=searched, warnings=tuple(worded(notices)), notices=tuple(notices)
+    )

@@ -14,6 +14,7 @@ from recall_skill.search.controller import Trail
 from recall_skill.search.gate import Gate
 from tiers import l5_transcript as transcript
 from tiers.l5_transcript import ShownTurn
+from tiers.notices import Kind
 from tiers.rails.errors import RecallError
 from tiers.text import words
 from tiers.text.days import Span, day_at
@@ -92,7 +93,7 @@ def _within(
     for turn, text in zip(turns[first:], texts[first:], strict=True):
         text = clipped(text, budget // 2 if turn is middle else budget // 5)
         if len(text) >= left:
-            view.warn(f"there is more: open {conversation.session}:{turn.line}")
+            view.log.note(Kind.MORE_TO_OPEN, conversation.session, turn.line)
             return "\n".join([*kept, GAP])
         kept.append(text)
         left -= len(text) + 1

@@ -8,6 +8,7 @@ import pytest
 from homes import RECALL, run_process, terminal
 from mcp import Client, StdioServerParameters
 
+from recall_skill.caller import Caller
 from recall_skill.hosts import tool
 from tiers.home.location import find_home
 from tiers.reader import Reader
@@ -72,7 +73,7 @@ def test_the_same_replies_and_rows_as_in_hermes(used):
     assert [one["outcome"] for one in replies] == ["answer", "answer", "nothing", "answer", "answer"]
     assert stats == used.run("stats", "--json").json
     assert (stats["by_caller"]["agent"]["reads"], stats["questions"], stats["verdict"]) == (len(rows), 3, "read")
-    in_hermes = [json.loads(tool.call(Reader(find_home()), call)) for call in calls]
+    in_hermes = [json.loads(tool.call(Reader(find_home()), Caller(), call)) for call in calls]
     assert list(map(untimed, replies)) == list(map(untimed, in_hermes))
     assert used.events("agent, provider, query_hash, result_count, skipped") == rows * 2
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from tiers.rails.door import read_own
 from tiers.rails.errors import RecallError
 
 _PROFILE_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
@@ -66,8 +67,6 @@ def _named(folder: str | os.PathLike[str], named_by: str) -> tuple[Path, str]:
 
 
 def _active_profile(root: Path) -> str:
-    from tiers.rails.door import read_own  # the door itself needs `Home`
-
     return read_own(Home(root, "default", ""), "active_profile").strip()
 
 

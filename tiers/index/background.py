@@ -28,7 +28,6 @@ def _run(job: str, path: str) -> None:
     from tiers.reader import Reader
 
     reader = Reader(find_home(path))
-    reader.variables = {}  # whoever's question started this, the work is for the whole home
     reader.read(lambda view: None)
     if job == VECTORS:
         from tiers.semantic.vectors import embed_history

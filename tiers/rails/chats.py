@@ -1,9 +1,8 @@
 """Rails 4 and 5: which conversations are group chats, and what the one who asks may see."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
 
-from tiers.home.settings import Settings
 from tiers.rails.errors import RecallError
 
 # Any platform not listed is taken for a messaging platform, so a new one fails safe.
@@ -11,6 +10,14 @@ LOCAL_PLATFORMS = frozenset(
     "cli tui desktop local acp tool api_server cron subagent curator batch claude-code codex".split()
 ) | {""}
 _DIRECT = frozenset({"dm", "direct", "private"})
+
+
+class ChatSettings(Protocol):
+    @property
+    def owners(self) -> Sequence[str]: ...
+
+    @property
+    def direct_platforms(self) -> Sequence[str]: ...
 
 
 class Chat(NamedTuple):
@@ -34,11 +41,11 @@ class Chat(NamedTuple):
     def messaging(self) -> bool:
         return self.platform not in LOCAL_PLATFORMS
 
-    def type_unknown(self, settings: Settings) -> bool:
+    def type_unknown(self, settings: ChatSettings) -> bool:
         overridden = self.platform in map(str.lower, settings.direct_platforms)
         return self.messaging and not self.type and not overridden
 
-    def is_group(self, settings: Settings) -> bool:
+    def is_group(self, settings: ChatSettings) -> bool:
         return self.type not in _DIRECT if self.type else self.type_unknown(settings)
 
 
@@ -48,6 +55,12 @@ def strictest(chats: Iterable[Chat]) -> Chat:
     return Chat(*(next(filter(None, values), "") for values in zip(*ordered, strict=True)))
 
 
+class Asker(NamedTuple):
+    session: str = ""
+    chat: Chat = Chat()
+    user: str = ""
+
+
 class Audience(NamedTuple):
     """Who asks: `chat` is the only chat that they may see, or None for all of the home."""
 
@@ -55,12 +68,8 @@ class Audience(NamedTuple):
     chat: Chat | None = None
 
     @classmethod
-    def of(cls, variables: Mapping[str, str], settings: Settings) -> "Audience":
-        platform, chat_id, key, user, session = (
-            variables.get(f"HERMES_SESSION_{name}", "").strip()
-            for name in ("PLATFORM", "CHAT_ID", "KEY", "USER_ID", "ID")
-        )
-        chat = Chat.of(platform, "", chat_id, key)
+    def of(cls, asker: Asker, settings: ChatSettings) -> "Audience":
+        session, chat, user = asker
         return cls(session, chat if chat.messaging and not _owns(chat, user, settings) else None)
 
     def require_owner(self, action: str) -> None:
@@ -68,7 +77,7 @@ class Audience(NamedTuple):
             raise RecallError(f"{action} is only for the owner, not for a chat on {self.chat.platform}")
 
 
-def _owns(chat: Chat, user: str, settings: Settings) -> bool:
+def _owns(chat: Chat, user: str, settings: ChatSettings) -> bool:
     direct = chat.type in _DIRECT if chat.type else bool(chat.id) and user == chat.id
     ids = [name for name in (chat.id, user) if name]
     for owner in settings.owners:

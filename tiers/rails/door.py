@@ -6,9 +6,8 @@ import stat
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
-from tiers.home.location import Home
 from tiers.rails.errors import RecallError
 
 HOT_FILES = ("memories/MEMORY.md", "MEMORY.md", "memories/USER.md", "USER.md")
@@ -20,6 +19,14 @@ _FORBIDDEN_FILES = (".env", "auth.json", "state.db", "state.db-wal", "state.db-s
 _FORBIDDEN_FOLDERS = (".ssh", ".aws")
 _DUMP = "request_dump_"
 _FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+
+
+class Home(Protocol):
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def root(self) -> Path: ...
 
 
 class Refused(OSError):
@@ -136,7 +143,8 @@ def _entries(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
 
 def _signature(source: str, status: os.stat_result) -> int:
     name = zlib.crc32(source.encode("utf-8", "replace"))  # a string's own hash differs between processes
-    return hash((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+    # No inode: on Windows a folder's listing gives 0 for it, and `os.stat` does not.
+    return hash((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 def _wanted(name: str, endings: tuple[str, ...]) -> bool:

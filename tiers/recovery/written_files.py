@@ -28,10 +28,9 @@ Files = dict[str, WrittenFile]
 
 def written_files(view: View, conversation: Conversation) -> list[WrittenFile]:
     if conversation.group:
-        view.note_shown(conversation)
-        raise RecallError(
-            " ".join([f"session {conversation.session} is a group chat, and is never quoted.", *view.warnings])
-        )
+        setting = f'; if all such chats are direct, set direct_platforms = ["{conversation.platform}"] in recall.toml'
+        untyped = setting if conversation.untyped else ""
+        raise RecallError(f"session {conversation.session} is a group chat, and is never quoted{untyped}.")
     files: Files = {}
     for message, call in paired(transcript.load(view, conversation).messages):
         if message.role != "tool" or call.name not in ("write_file", "patch"):

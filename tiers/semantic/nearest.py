@@ -15,6 +15,7 @@ from tiers import l4_search as sessions
 from tiers.home import disk
 from tiers.index import background
 from tiers.l4_search import Match
+from tiers.notices import Kind
 from tiers.query import Query
 from tiers.rails.errors import RecallError
 from tiers.semantic.consult import SIMILAR_TURNS, Alike
@@ -36,7 +37,7 @@ def nearest(view: View, folder: Path, query: Query, question: str, matches: list
         if vector_file(view.home).exists():
             likeness = _likeness(view, folder, question)
     except RecallError as error:
-        view.warn(f"search by meaning is off: {error}")
+        view.log.note(Kind.MODEL_OFF, str(error))
         return None
     except (sqlite3.Error, ValueError):
         pass  # damaged; the embedding job makes the file again

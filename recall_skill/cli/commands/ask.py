@@ -4,6 +4,7 @@ import typer
 
 from recall_skill.cli import options
 from recall_skill.cli.asking import ask_and_print
+from recall_skill.request import Narrowing, Request
 
 
 def command(
@@ -31,20 +32,5 @@ def command(
 
     A date in the question ranks that time first, and --since and --until filter. Exits 1 if nothing matched.
     """
-    return ask_and_print(
-        " ".join(question or ()),
-        home,
-        profile,
-        as_json=as_json,
-        explain=explain,
-        all_profiles=all_profiles,
-        now=now,
-        since=since,
-        until=until,
-        tag=tag,
-        exact=exact,
-        deep=deep,
-        strict_gate=strict_gate,
-        limit=limit,
-        budget=budget,
-    )
+    request = Request(" ".join(question or ()), Narrowing(since, until, tag), exact, deep, strict_gate, limit, budget)
+    return ask_and_print(request, home, profile, as_json=as_json, explain=explain, all_profiles=all_profiles, now=now)

@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
-from recall_skill.api import filters_of
 from recall_skill.cli import options
 from recall_skill.cli.asking import moment_of
 from recall_skill.cli.homes import home_flags, reader_at
 from recall_skill.cli.output.screen import Piece, Screen, print_json, warn
+from recall_skill.hosts.environment import current_caller
 from recall_skill.listings import list_days
 from recall_skill.present.wording import MONTHS, counted
 from recall_skill.question.dates import parse_span
+from recall_skill.request import Narrowing
 from tiers.l1_l3_episodes import Day
 
 _MONTH_WIDTH = 23
@@ -35,7 +36,9 @@ def command(
     """List the days with activity (L1): a calendar on a terminal."""
     today, phrase = moment_of(now).date(), " ".join(when or ())
     span = parse_span(phrase, today) if phrase else None
-    days, warnings = list_days(reader_at(home, profile), phrase, span, filters_of(since, until, tag, today))
+    days, warnings = list_days(
+        reader_at(home, profile), current_caller(), phrase, span, Narrowing(since, until, tag).filters(today)
+    )
     screen = Screen()
     if as_json:
         rows = [{"date": day.day, "episodes": day.episodes, "sessions": day.sessions} for day in days]

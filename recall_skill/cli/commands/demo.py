@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from counter.report import read_report
-from counter.schema import PERSON
-from recall_skill.api import configured
+from recall_skill import pipeline
+from recall_skill.caller import Caller
 from recall_skill.cli import options
 from recall_skill.cli.commands import stats
 from recall_skill.cli.output.replies import ReplyScreen
 from recall_skill.cli.output.screen import print_json
+from recall_skill.request import Request
 from recall_skill.writing import sample_home
 from tiers.home.location import Home
 from tiers.reader import Reader
@@ -29,10 +30,9 @@ def command(
     """Try recall on a small invented home in a temporary folder. Your own home is never touched."""
     with tempfile.TemporaryDirectory(prefix="recall-demo-") as folder:
         reader = Reader(Home(Path(folder).resolve(), "demo", "demo"))
-        reader.variables = {}
         sample_home.fill(reader.home, date.today())
         questions = [" ".join(question)] if question else sample_home.QUESTIONS
-        replies = {text: configured(reader, PERSON).ask(text, budget=1000) for text in questions}
+        replies = {text: pipeline.ask(reader, Caller(), Request(text, budget=1000)) for text in questions}
         report = read_report(reader.home.path, 7, datetime.now())
     if as_json:
         print_json({"replies": [reply.to_dict() for reply in replies.values()], "stats": report.to_dict()})

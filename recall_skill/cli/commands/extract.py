@@ -6,6 +6,7 @@ import typer
 from recall_skill.cli import options
 from recall_skill.cli.homes import reader_at
 from recall_skill.cli.output.screen import Screen, print_json
+from recall_skill.hosts.environment import current_caller
 from recall_skill.listings import files_written
 from recall_skill.writing.extract import INCOMPLETE, RECOVERED, SKIPPED, write_out
 
@@ -21,7 +22,9 @@ def command(
     profile: options.Profile = None,
 ) -> int:
     """Recover the files that a run wrote. Exits 1 if none was written."""
-    results = write_out(files_written(reader_at(home, profile), session), to.expanduser(), force=force)
+    results = write_out(
+        files_written(reader_at(home, profile), current_caller(), session), to.expanduser(), force=force
+    )
     if as_json:
         print_json({"files": [result._asdict() for result in results]})
     else:

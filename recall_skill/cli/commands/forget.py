@@ -34,7 +34,7 @@ def command(
     cutoff = parse_span(before, date.today(), "--before").first if before else None
     (found,) = owners_homes("forget", home, profile)
     reader, screen = reader_of(found), Screen()
-    plan = reader.read(lambda view: forget.plan(view, sessions or [], cutoff), with_own=True)
+    plan = reader.read(lambda view: forget.plan(view, sessions or [], cutoff))
     erasing = bool(plan.sessions) and not dry_run
     if not as_json:
         _list(screen, plan, found)

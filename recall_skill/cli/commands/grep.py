@@ -3,12 +3,13 @@ from typing import Annotated
 
 import typer
 
-from recall_skill.api import filters_of
 from recall_skill.cli import options
 from recall_skill.cli.homes import home_flags, reader_at
 from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
 from recall_skill.cli.output.screen import warn
+from recall_skill.hosts.environment import current_caller
 from recall_skill.listings import grep
+from recall_skill.request import Narrowing
 from tiers.rails.errors import RecallError
 
 _PER_CONVERSATION = 1500
@@ -29,8 +30,10 @@ def command(
     """Find text as it stands in all transcripts (L4), newest first. Exits 1 if there is none."""
     if not "".join(text or ()).strip():
         raise RecallError("name the text to look for, as in: recall grep 'connection refused'")
-    filters = filters_of(since, until, tag, date.today())
-    reply = grep(reader_at(home, profile), " ".join(text or ()), filters, limit, limit * _PER_CONVERSATION)
+    filters = Narrowing(since, until, tag).filters(date.today())
+    reply = grep(
+        reader_at(home, profile), current_caller(), " ".join(text or ()), filters, limit, limit * _PER_CONVERSATION
+    )
     if as_json:
         return print_reply_json(reply)
     screen = ReplyScreen(home_flags(home, profile))

@@ -6,6 +6,7 @@ from recall_skill.cli import options
 from recall_skill.cli.homes import owners_homes, reader_of
 from recall_skill.cli.output.progress import Bar
 from recall_skill.cli.output.screen import print_json, warn
+from recall_skill.present.notices import worded
 from recall_skill.present.wording import held_in_words
 from tiers.home.settings import load_settings
 from tiers.semantic.consult import model_folder
@@ -20,10 +21,9 @@ def command(
     """Bring the index up to date now. Questions do this by themselves."""
     (found,) = owners_homes("index", home, profile)
     reader, embedded = reader_of(found), None
-    reader.variables = {}
     if rebuild:
         reader.index.erase()
-    searched, warnings = reader.read(lambda view: (view.searched(), view.notices()))
+    searched, warnings = reader.read(lambda view: (view.searched(), worded(view.notices())))
     if reader.index.private:
         warnings.append(f"{reader.index.folder} cannot be written, so the index was not kept")
     if model_folder(found, load_settings(found)):

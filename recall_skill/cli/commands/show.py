@@ -2,11 +2,12 @@ from typing import Annotated
 
 import typer
 
-from recall_skill.api import AROUND, configured
 from recall_skill.cli import options
 from recall_skill.cli.asking import moment_of
 from recall_skill.cli.homes import home_flags, reader_at
 from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
+from recall_skill.hosts.environment import current_caller
+from recall_skill.pipeline import AROUND, open_target
 from recall_skill.question.parse import parse_question
 from tiers.rails.errors import RecallError
 
@@ -31,7 +32,8 @@ def command(
     moment = moment_of(now)
     if len(target) > 2 and not parse_question(" ".join(target), moment.date()).dates:
         raise RecallError('show takes a date or a session; to search for this, use `recall ask "show …"`')
-    reply = configured(reader_at(home, profile)).open(" ".join(target), now=moment, around=around, budget=budget)
+    caller = current_caller()._replace(now=moment)
+    reply = open_target(reader_at(home, profile), caller, " ".join(target), around, budget)
     if as_json:
         return print_reply_json(reply)
     screen = ReplyScreen(home_flags(home, profile), moment.date(), commands=reply.trail[0].tier != "L5")

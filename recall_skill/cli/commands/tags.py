@@ -3,12 +3,13 @@ from typing import Annotated
 
 import typer
 
-from recall_skill.api import filters_of
 from recall_skill.cli import options
 from recall_skill.cli.homes import home_flags, reader_at
 from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
 from recall_skill.cli.output.screen import Screen, bar, print_json, warn
+from recall_skill.hosts.environment import current_caller
 from recall_skill.listings import list_tags, tagged_episodes
+from recall_skill.request import Narrowing
 
 _LONGEST_TAG = 28
 
@@ -24,9 +25,9 @@ def command(
     profile: options.Profile = None,
 ) -> int:
     """Count the tags, or list one tag's episodes (L2)."""
-    reader, filters = reader_at(home, profile), filters_of(since, until, tag, date.today())
+    reader, filters = reader_at(home, profile), Narrowing(since, until, tag).filters(date.today())
     if filters.tag:
-        reply = tagged_episodes(reader, filters.tag, filters)
+        reply = tagged_episodes(reader, current_caller(), filters.tag, filters)
         if as_json:
             return print_reply_json(reply)
         listing = ReplyScreen(home_flags(home, profile))
@@ -35,7 +36,7 @@ def command(
         else:
             listing.line(f"No episode has that tag{' then' * bool(since or until)}. `recall tags` lists the tags.")
         return listing.finish(reply)
-    counts, themes, warnings = list_tags(reader, filters)
+    counts, themes, warnings = list_tags(reader, current_caller(), filters)
     if as_json:
         rows = [{"tag": name, "episodes": count, "canonical": name in themes} for name, count in counts.items()]
         print_json({"tags": rows, "warnings": warnings})

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from recall_skill.hosts.environment import current_caller
 from tiers.rails.fence import defused, fenced
 from tiers.rails.masks import inert
 
@@ -85,7 +86,7 @@ class Screen:
 
 def read_by_agent() -> bool:
     """Hermes names its session to each command that the agent runs, even one that it gives a terminal."""
-    return bool(os.environ.get("HERMES_SESSION_ID"))
+    return bool(current_caller().session)
 
 
 def print_json(value: Any) -> None:

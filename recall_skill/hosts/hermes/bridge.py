@@ -17,6 +17,7 @@ from tiers.home.location import Home, find_home
 from tiers.rails.errors import RecallError
 
 if TYPE_CHECKING:
+    from recall_skill.caller import Caller
     from tiers.reader import Reader
 
 Request = dict[str, Any]
@@ -24,33 +25,37 @@ Request = dict[str, Any]
 _LIFETIME_SECONDS = 120  # Hermes may be gone by then, and could not end a job that hangs
 
 
-def _reader(home: Home, request: Request) -> "Reader":
+def _reader(home: Home) -> "Reader":
     """Call it before importing the search, so that the files are looked at meanwhile."""
     from tiers.index.prescan import start_scan
 
     start_scan(home)
     from tiers.reader import Reader
 
-    reader = Reader(home)
-    reader.variables = request["variables"]
-    return reader
+    return Reader(home)
+
+
+def _caller(request: Request) -> "Caller":
+    from recall_skill.hosts.hermes.identity import hermes_caller
+
+    return hermes_caller(request["variables"])
 
 
 def _tool(home: Home, request: Request) -> str:
-    reader = _reader(home, request)
+    reader = _reader(home)
     from recall_skill.hosts import tool
 
     try:
-        return tool.call(reader, request["arguments"])
+        return tool.call(reader, _caller(request), request["arguments"])
     except RecallError as error:
         return orjson.dumps({"error": str(error)}).decode()
 
 
 def _slash(home: Home, request: Request) -> str:
-    reader = _reader(home, request)
+    reader = _reader(home)
     from recall_skill.hosts.hermes.slash import slash_reply
 
-    return slash_reply(reader, request["text"])
+    return slash_reply(reader, _caller(request), request["text"])
 
 
 def _own_words(request: Request) -> tuple[str, bool]:
@@ -74,10 +79,10 @@ def _prefetch(home: Home, request: Request) -> dict[str, Any]:
     words, trivial = _own_words(request)
     if trivial:
         return {"trivial": True}
-    reader = _reader(home, request)
+    reader = _reader(home)
     from recall_skill.hosts.hermes.prefetch import prefetched
 
-    return {"context": prefetched(reader, words, request["injected"])}
+    return {"context": prefetched(reader, _caller(request), words, request["injected"])}
 
 
 def _count(home: Home, request: Request) -> None:

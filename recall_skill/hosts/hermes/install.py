@@ -94,7 +94,7 @@ def _skill_files() -> dict[str, bytes]:
     source = _PACKAGE / "skill" if (_PACKAGE / "skill").is_dir() else _PACKAGE.parent  # a wheel, or a checkout
     paths = [*sorted((source / "references").glob("*.md")), source / "SKILL.md"]
     files = {path.relative_to(source).as_posix(): path.read_bytes() for path in paths}
-    command = shlex.join([sys.executable, "-m", "recall_skill"])
+    command = shlex.join([sys.executable, "-P", "-m", "recall_skill"])  # -P: import nothing from the agent's folder
     hint = f"If the shell cannot find `recall`, run it as `{command}`.\n\n".encode()
     files["SKILL.md"] = files["SKILL.md"].replace(_AFTER_HINT, hint + _AFTER_HINT)
     return files

@@ -1,9 +1,11 @@
 """recall as a prefetch: a sure answer from history, put before the model unasked."""
 
 from counter.schema import PREFETCH
-from recall_skill.api import configured
+from recall_skill import pipeline
+from recall_skill.caller import Caller
 from recall_skill.present.date_listing import clipped
 from recall_skill.reply import ANSWER
+from recall_skill.request import Request
 from tiers.rails.fence import fenced
 from tiers.reader import Reader
 
@@ -15,10 +17,10 @@ _BUDGET = 900
 _ECHO = 26  # characters beyond the prompt: the speakers' labels and "Done."
 
 
-def prefetched(reader: Reader, prompt: str, injected: list[str]) -> str:
+def prefetched(reader: Reader, caller: Caller, prompt: str, injected: list[str]) -> str:
     """The block to inject, or nothing. `injected` holds the blocks that this conversation already got."""
-    reader.patience = _PATIENCE_SECONDS
-    reply = configured(reader, PREFETCH).ask(prompt[:_PROMPT_CHARACTERS], limit=1, budget=_BUDGET)
+    caller = caller._replace(kind=PREFETCH, patience=_PATIENCE_SECONDS)
+    reply = pipeline.ask(reader, caller, Request(prompt[:_PROMPT_CHARACTERS], limit=1, budget=_BUDGET))
     if reply.outcome != ANSWER or reply.tier == "L0":  # hot memory is in the system prompt already
         return ""
     hit = reply.hits[0]

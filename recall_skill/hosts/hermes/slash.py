@@ -3,11 +3,12 @@
 import re
 
 from counter.schema import PERSON
-from recall_skill.api import configured
+from recall_skill import pipeline
+from recall_skill.caller import Caller
 from recall_skill.hosts.tool import PATIENCE_SECONDS
 from recall_skill.present.wording import searched_in_words
 from recall_skill.reply import ANSWER, NOTHING
-from tiers.rails.chats import Chat
+from recall_skill.request import Request
 from tiers.rails.errors import RecallError
 from tiers.reader import Reader
 
@@ -16,22 +17,21 @@ _USAGE = "Ask about past conversations, as in: /recall what did we do yesterday"
 _LIVE = r"(?i)`(?=`)|MEDIA(?=:)|!(?=\[)|<(?=img|!)|\[(?=\[)|(?<!\w)@"
 
 
-def slash_reply(reader: Reader, text: str) -> str:
+def slash_reply(reader: Reader, caller: Caller, text: str) -> str:
     if not text.strip():
         return _USAGE
-    reader.patience = PATIENCE_SECONDS
+    caller = caller._replace(kind=PERSON, patience=PATIENCE_SECONDS)
     try:
-        reply = configured(reader, PERSON).ask(text, limit=3, budget=1200)
+        reply = pipeline.ask(reader, caller, Request(text, limit=3, budget=1200))
     except RecallError as error:
         return f"recall: {error}"
-    in_chat = Chat.of(reader.variables.get("HERMES_SESSION_PLATFORM")).messaging
     if reply.outcome == NOTHING:
         lines = [f"Nothing matched. {searched_in_words(reply.searched)}"]
     else:
         lines = [] if reply.outcome == ANSWER else [f"Not sure: {reply.reasons.doubt}. The closest:"]
         for hit in reply.hits[: 1 if reply.outcome == ANSWER else None]:
             when = f"On {hit.date}" if hit.date else "From memory"
-            passage = f"\n{_dead(hit.text)}" if in_chat else f" {hit.text}"
+            passage = f"\n{_dead(hit.text)}" if caller.chat.messaging else f" {hit.text}"
             lines.append(f"{when}{'' if hit.quoted else ' (a group chat, not quoted)'}:{passage}")
     return "\n\n".join([*lines, *(f"Note: {warning}" for warning in reply.warnings)])
 

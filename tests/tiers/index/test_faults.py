@@ -14,11 +14,13 @@ import pytest
 from homes import RECALL, run_process
 
 from recall_skill import Recall
+from recall_skill.caller import Caller
 from recall_skill.hosts import tool
 from tiers.home import disk
 from tiers.home.location import find_home
 from tiers.index import build
 from tiers.index.store import Store
+from tiers.notices import Kind
 from tiers.reader import Reader
 
 
@@ -159,10 +161,10 @@ def test_an_agent_answers_from_what_is_indexed_while_another_process_builds(inde
     indexed.session("2026-04-03 09:00", "Sweep the chimney.", session="chimney")
     reader = Reader(find_home(indexed.path))
     with disk.locked(indexed.path / "recall/index.lock", None):
-        reply = json.loads(tool.call(reader, {"question": "boiler valve"}))
+        reply = json.loads(tool.call(reader, Caller(), {"question": "boiler valve"}))
     assert (reply["hits"][0]["session"], "still being built" in reply["warnings"][0]) == ("boiler", True)
     monkeypatch.setattr(tool, "PATIENCE_SECONDS", 30)
-    assert json.loads(tool.call(reader, {"question": "chimney"}))["warnings"] == []
+    assert json.loads(tool.call(reader, Caller(), {"question": "chimney"}))["warnings"] == []
 
 
 def test_a_build_that_an_agent_cannot_wait_for_goes_on_without_it(home):
@@ -170,8 +172,7 @@ def test_a_build_that_an_agent_cannot_wait_for_goes_on_without_it(home):
     home.run("index")
     home.session("2026-04-01 09:00", "The oldest has a walrus. " + "Padding goes here. " * 700_000, session="old")
     reader = Reader(find_home(home.path))
-    reader.patience = 0.05
-    assert reader.read(lambda view: (view.index_whole, bool(view.conversation("new")))) == (False, True)
+    assert reader.read(lambda view: view.log.has(Kind.INDEX_BUILDING) and view.conversation("new"), patience=0.05)
     (catalog,) = home.path.glob("recall/*/catalog.db")
     for _ in range(600):
         with sqlite3.connect(catalog) as db:

@@ -1,0 +1,22 @@
+"""Who asks, from where, and when. A host says so with each call."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from counter.schema import PERSON
+from tiers.rails.chats import Asker, Chat
+
+
+class Caller(NamedTuple):
+    kind: str = PERSON  # how the counter files the read: a person, an agent or a prefetch
+    session: str = ""  # the conversation that asks, which is left out
+    platform: str = ""  # the agent or messaging platform that it is on
+    chat: Chat = Chat()  # on a messaging platform; it decides what may be seen
+    user: str = ""
+    folder: str | None = None  # its project ranks first
+    now: datetime | None = None  # the clock's time, if None
+    patience: float | None = None  # seconds to wait for sources and the index; None waits for all of it
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(self.session, self.chat, self.user)

@@ -1,0 +1,63 @@
+"""The one way that a question goes: question → search → ranking → present → reply → counter."""
+
+from datetime import date
+
+from recall_skill import reads
+from recall_skill.caller import Caller
+from recall_skill.present import answers
+from recall_skill.question.parse import Question, parse_question
+from recall_skill.reply import Reply
+from recall_skill.request import MAX_LIMIT, Request, check_sizes
+from recall_skill.search.gate import Gate
+from tiers.notices import Kind
+from tiers.reader import Reader
+from tiers.view import View
+
+AROUND = 5
+
+
+def ask(reader: Reader, caller: Caller, request: Request) -> Reply:
+    return reads.counted(reader, caller, request.question, uncounted(reader, caller, request), judged=True)
+
+
+def uncounted(reader: Reader, caller: Caller, request: Request) -> Reply:
+    """For search as you type, whose keystrokes are no reads."""
+    today = reads.today_of(caller)
+    question = parse_question(request.question, today, exact=request.exact)
+    check_sizes(request.limit, request.budget)
+    filters = request.narrowing.filters(today)
+    return reads.read(reader, caller, lambda view: _reply(view, caller, request, question), filters)
+
+
+def open_target(
+    reader: Reader, caller: Caller, target: str | date, around: int = AROUND, budget: int | None = 4000
+) -> Reply:
+    """One tier deeper: a date's conversations (L3), or `SESSION[:LINE]` (L5). No budget means all."""
+    from recall_skill.present import date_listing, single_tier
+
+    check_sizes(1, 1 if budget is None else budget)
+    name = str(target) if isinstance(target, str | date) else ""  # refused like an empty one
+    if span := single_tier.as_span(name, reads.today_of(caller)):
+        limit, room = (max(1, budget // 200), budget) if budget else (MAX_LIMIT, 1 << 40)
+        reply = reads.read(reader, caller, lambda view: date_listing.what_happened(view, [span], Gate(), limit, room))
+    else:
+        own = reads.with_own(caller)
+        reply = reads.read(reader, own, lambda view: single_tier.open_session(view, name, around, budget))
+    return reads.counted(reader, caller, name, reply)
+
+
+def _reply(view: View, caller: Caller, request: Request, question: Question) -> Reply:
+    gate = Gate(view.settings.confident, view.settings.plateau, request.strict_gate, request.deep)
+    limit, budget = request.limit, request.budget
+    for text, spans, _ in question.dates:
+        if len(spans) > 1:
+            view.log.note(Kind.TWO_DATES, text, spans[0].first, spans[1].first)
+    if question.terms and not request.exact:
+        return answers.answer(view, question, gate, limit, budget)
+    from recall_skill.present import date_listing, single_tier
+
+    if question.unnamed:
+        return date_listing.what_happened_lately(view, question.newest, gate, limit, budget)
+    if question.dates:
+        return date_listing.what_happened(view, question.spans, gate, limit, budget)
+    return single_tier.find_exact(view, question.text, gate, limit, budget)

@@ -1,0 +1,39 @@
+"""A read of a home for one caller, and the rows that it leaves in the counter."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import TypeVar
+
+from counter.writer import TierRead, Verdict, record_question
+from recall_skill.caller import Caller
+from recall_skill.question.dates import parse_span
+from recall_skill.reply import Reply
+from tiers.reader import Reader
+from tiers.scope import Filters
+from tiers.view import View
+
+T = TypeVar("T")
+
+
+def today_of(caller: Caller) -> date:
+    return parse_span(caller.now or datetime.now(), date.today(), "now").first
+
+
+def read(reader: Reader, caller: Caller, use: Callable[[View], T], filters: Filters = Filters()) -> T:
+    return reader.read(use, caller.asker, filters, caller.patience)
+
+
+def with_own(caller: Caller) -> Caller:
+    """For a read that names its session, which may be the one that asks."""
+    return caller._replace(session="")
+
+
+def counted(reader: Reader, caller: Caller, question: str, reply: Reply, *, judged: bool = False) -> Reply:
+    """`judged` marks a question that the gate decided, as opposed to a tier read by hand."""
+    reads = [TierRead(step.tier, step.results, step.ms) for step in reply.trail]
+    count(reader, caller, question, reads, Verdict(reply.outcome, reply.tier, reply.stop) if judged else Verdict())
+    return reply
+
+
+def count(reader: Reader, caller: Caller, question: str, reads: list[TierRead], verdict: Verdict = Verdict()) -> None:
+    record_question(reader.home.path, reader.home.agent, caller.kind, question, reads, verdict)

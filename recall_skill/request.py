@@ -1,0 +1,65 @@
+"""A question with its options, as every host hands it to the pipeline."""
+
+from datetime import date
+from typing import NamedTuple
+
+from recall_skill.question.dates import parse_span
+from tiers.rails.errors import RecallError
+from tiers.rails.masks import inert, showable
+from tiers.scope import Filters
+from tiers.text.days import EARLIEST, LATEST, Span
+
+MAX_LIMIT = 1000
+MAX_FILTER = 1000  # characters
+
+Day = str | date | None
+
+
+class Narrowing(NamedTuple):
+    """The filters as they were typed."""
+
+    since: Day = None
+    until: Day = None
+    tag: str | None = None
+    project: str | None = None
+    platform: str | None = None
+    branch: str | None = None
+    file: str | None = None
+
+    def filters(self, today: date) -> Filters:
+        first = parse_span(self.since, today, "since").first if self.since else EARLIEST
+        last = parse_span(self.until, today, "until").last if self.until else LATEST
+        if first > last:
+            raise RecallError(f"since ({first}) is after until ({last})")
+        tag, project, platform, branch, file = map(self._text, ("tag", "project", "platform", "branch", "file"))
+        return Filters(
+            Span(first, last) if self.since or self.until else None,
+            " ".join(showable(tag).lstrip("#").lower().split()) or None,
+            project or None,
+            platform.lower() or None,
+            branch or None,
+            file or None,
+        )
+
+    def _text(self, name: str) -> str:
+        value = getattr(self, name)
+        if not isinstance(value, str | None) or len(value or "") > MAX_FILTER:
+            raise RecallError(f"{name} must be one {name}, as text of at most {MAX_FILTER:,} characters")
+        return inert(value or "").strip()
+
+
+class Request(NamedTuple):
+    question: str
+    narrowing: Narrowing = Narrowing()
+    exact: bool = False
+    deep: bool = False
+    strict_gate: bool = False
+    limit: int = 5
+    budget: int = 4000
+
+
+def check_sizes(limit: int, budget: int) -> None:
+    if not isinstance(limit, int) or not 1 <= limit <= MAX_LIMIT:
+        raise RecallError(f"limit must be a whole number from 1 to {MAX_LIMIT}")
+    if not isinstance(budget, int) or budget < 1:
+        raise RecallError("budget must be a whole number of characters, at least 1")

@@ -1,0 +1,25 @@
+"""What one read may see: the audience rule, and the filters that were asked for."""
+
+from typing import NamedTuple
+
+from tiers.rails.chats import Audience
+from tiers.text.days import Span
+
+
+class Filters(NamedTuple):
+    span: Span | None = None
+    tag: str | None = None
+    project: str | None = None
+    platform: str | None = None
+    branch: str | None = None
+    file: str | None = None
+
+
+class Scope(NamedTuple):
+    audience: Audience = Audience()
+    filters: Filters = Filters()
+
+    @property
+    def narrowed(self) -> bool:
+        """Whether more is left out than the conversation that asks."""
+        return bool(self.audience.chat or any(self.filters))
