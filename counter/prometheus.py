@@ -10,6 +10,8 @@ _HELP = {
     "recall_events": "Reads of memory, in the window.",
     "recall_caller_reads": "Reads by caller: prefetch, agent or person.",
     "recall_caller_reads_with_results": "Reads that found something, by caller.",
+    "recall_platform_reads": "Reads by the agent program that made them, such as claude-code.",
+    "recall_platform_reads_with_results": "Reads that found something, by agent program.",
     "recall_skipped": "Turns whose prompt was too trivial for a read.",
     "recall_questions": "Questions put to recall, by outcome.",
     "recall_answers": "Questions answered, by the tier that answered.",
@@ -52,9 +54,10 @@ def _samples(report: Report) -> Iterator[_Sample]:
     for (agent, provider), tally in sorted(report.by_source.items()):
         yield "recall_recalls_with_results", {"agent": agent, "provider": provider}, tally.with_results
         yield "recall_events", {"agent": agent, "provider": provider}, tally.reads
-    for caller, figures in summary["by_caller"].items():
-        yield "recall_caller_reads", {"caller": caller}, figures["reads"]
-        yield "recall_caller_reads_with_results", {"caller": caller}, figures["with_results"]
+    for label in ("caller", "platform"):
+        for text, figures in summary[f"by_{label}"].items():
+            yield f"recall_{label}_reads", {label: text}, figures["reads"]
+            yield f"recall_{label}_reads_with_results", {label: text}, figures["with_results"]
     for name, label, key in (
         ("recall_questions", "outcome", "outcomes"),
         ("recall_answers", "tier", "answered_by_tier"),

@@ -45,6 +45,7 @@ class Report:
     skipped: int = 0
     by_source: defaultdict[tuple[str, str], Tally] = field(default_factory=_tallies)  # agent, provider
     by_caller: defaultdict[str, Tally] = field(default_factory=_tallies)
+    by_platform: defaultdict[str, Tally] = field(default_factory=_tallies)
     by_day: defaultdict[date, Tally] = field(default_factory=_tallies)
     outcomes: Counter[str] = field(default_factory=Counter)
     stops: Counter[str] = field(default_factory=Counter)
@@ -92,6 +93,7 @@ class Report:
             "verdict": self.verdict,
             "by_provider": plain(self.grouped(1)),
             "by_agent": plain(self.grouped(0)),
+            "by_platform": plain(dict(sorted(self.by_platform.items()))),
             "by_caller": plain({**{caller: Tally() for caller in CALLERS}, **self.by_caller}),
             "by_day": plain(dict(sorted(self.by_day.items()))),
             "questions": self.outcomes.total(),
@@ -119,7 +121,7 @@ def added_up(reports: Iterable[Report], days: int) -> Report:
     for report in reports:
         total.live |= report.live
         total.skipped += report.skipped
-        for name in ("by_source", "by_caller", "by_day"):
+        for name in ("by_source", "by_platform", "by_caller", "by_day"):
             for key, tally in getattr(report, name).items():
                 getattr(total, name)[key].add(tally.reads, tally.with_results)
         for name in ("outcomes", "stops", "answered_by_tier", "tier_reads", "tier_microseconds"):
@@ -132,9 +134,9 @@ def _fill(report: Report, path: Path, since: float, now: datetime) -> None:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
         if "recall_events" not in tables:
             return
-        # One statement, so that both tables end at the same moment while others go on writing.
-        ends = _ENDS.format(table="recall_events")
-        ends += f", {_ENDS.format(table='recall_questions') if 'recall_questions' in tables else '1, 0'}"
+        # One statement, so that all tables end at the same moment while others go on writing.
+        wanted = ("recall_events", "recall_questions", "recall_platforms")
+        ends = ", ".join(_ENDS.format(table=table) if table in tables else "1, 0" for table in wanted)
         ids = db.execute(f"SELECT {ends}").fetchone()
     report.live = True
     offset = now.utcoffset()
@@ -143,6 +145,8 @@ def _fill(report: Report, path: Path, since: float, now: datetime) -> None:
     with ThreadPoolExecutor(2) as pool:
         events = _batches(pool, path, _EVENTS, ids[0], ids[1], start, shift / _DAY + 0.5)
         asked = _batches(pool, path, _QUESTIONS, ids[2], ids[3], start)
+        for platform, reads, with_results in _batches(pool, path, _PLATFORMS, ids[4], ids[5], start):
+            report.by_platform[str(platform)].add(reads, with_results)
         for caller, outcome, tier, stop, questions, reads, with_results, *times in asked:
             report.by_caller[caller].add(reads, with_results)
             _add_questions(report, outcome, tier, stop, questions, times)
@@ -183,6 +187,10 @@ SELECT caller, outcome, tier, stop, count(*), sum(reads), sum(with_results),
     {", ".join(f"count({column}), total({column})" for column in TIME_COLUMNS.values())}
 FROM recall_questions AS q CROSS JOIN recall_events AS e ON e.rowid = first_event
 WHERE q.rowid BETWEEN ?1 AND ?2 AND {_IN_REACH} AND julianday(ts) >= ?3 GROUP BY 1, 2, 3, 4"""
+_PLATFORMS = f"""
+SELECT p.platform, count(*), sum(result_count > 0)
+FROM recall_platforms AS p CROSS JOIN recall_events AS e ON e.rowid = p.event
+WHERE p.event BETWEEN ?1 AND ?2 AND {_IN_REACH} AND julianday(ts) >= ?3 GROUP BY 1"""
 
 
 def _batches(pool: ThreadPoolExecutor, path: Path, sql: str, first: int, last: int, *values: float) -> Iterator[Any]:

@@ -34,6 +34,8 @@ TABLES = (
     stop TEXT,
     {", ".join(f"{column} REAL" for column in TIME_COLUMNS.values())}
 )""",
+    # The agent program that made each event, where that is known. `event` is an id in `recall_events`.
+    "CREATE TABLE IF NOT EXISTS recall_platforms (event INTEGER PRIMARY KEY, platform TEXT NOT NULL)",
     "CREATE TABLE IF NOT EXISTS recall_meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
 

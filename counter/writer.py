@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from counter import prompts
-from counter.schema import LOCK_SECONDS, TABLES, TIER_PREFIX, TIME_COLUMNS, counter_file
+from counter.schema import LOCK_SECONDS, PERSON, TABLES, TIER_PREFIX, TIME_COLUMNS, counter_file
+
+_LONGEST_PLATFORM = 64  # an MCP client names itself
 
 
 class TierRead(NamedTuple):
@@ -41,22 +43,28 @@ def record_prefetch(
         return False
     skipped = prompts.is_trivial(prompt) if trivial is None else trivial
     results = 0 if skipped or not provider else prompts.count_injected(injected) if count is None else count
-    return _write(home, agent, prompt, [(provider or "none", max(0, results), skipped)], None)
+    return _write(home, agent, prompt, [(provider or "none", max(0, results), skipped)], None, platform)
 
 
 def record_question(
-    home: Path, agent: str, caller: str, question: str, reads: Sequence[TierRead], verdict: Verdict
+    home: Path, agent: str, caller: str, question: str, reads: Sequence[TierRead], verdict: Verdict, platform: str = ""
 ) -> bool:
     """Record each tier read. A read by hand (`show`, `grep`) has an empty verdict."""
     events = [(f"{TIER_PREFIX}{read.tier}", read.results, False) for read in reads]
     details: dict[str, object] = {"caller": caller, **verdict._asdict()}
     details |= {"reads": len(reads), "with_results": sum(read.results > 0 for read in reads)}
     details |= {TIME_COLUMNS[read.tier]: read.ms for read in reads}
-    return _write(home, agent, question, events, details)
+    # A person who types `/recall` into an agent is not that agent reading its memory.
+    return _write(home, agent, question, events, details, "" if caller == PERSON else platform)
 
 
 def _write(
-    home: Path, agent: str, query: str, events: list[tuple[str, int, bool]], details: dict[str, object] | None
+    home: Path,
+    agent: str,
+    query: str,
+    events: list[tuple[str, int, bool]],
+    details: dict[str, object] | None,
+    platform: str,
 ) -> bool:
     now = datetime.now(UTC).replace(microsecond=0)
     try:
@@ -77,6 +85,7 @@ def _write(
                 ).lastrowid
                 for provider, results, skipped in events
             ]
+            _attribute(db, ids, platform)
             if details:
                 row = {"time": int(now.timestamp()), "first_event": ids[0] if ids else None, **details}
                 db.execute(
@@ -87,6 +96,13 @@ def _write(
     except (sqlite3.Error, OSError, ValueError, OverflowError, RuntimeError):
         return False
     return True
+
+
+def _attribute(db: sqlite3.Connection, events: list[int | None], platform: str) -> None:
+    if events:  # ids come again in a table that was emptied by hand
+        db.execute("DELETE FROM recall_platforms WHERE event >= ?", (events[0],))
+    if name := platform.strip().lower()[:_LONGEST_PLATFORM].encode("utf-8", "replace").decode():
+        db.executemany("INSERT INTO recall_platforms VALUES (?, ?)", [(event, name) for event in events])
 
 
 def _salt(db: sqlite3.Connection) -> str:

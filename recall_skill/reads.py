@@ -36,4 +36,4 @@ def counted(reader: Reader, caller: Caller, question: str, reply: Reply, *, judg
 
 
 def count(reader: Reader, caller: Caller, question: str, reads: list[TierRead], verdict: Verdict = Verdict()) -> None:
-    record_question(reader.home.path, reader.home.agent, caller.kind, question, reads, verdict)
+    record_question(reader.home.path, reader.home.agent, caller.kind, question, reads, verdict, caller.platform)

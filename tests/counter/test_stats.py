@@ -64,6 +64,7 @@ def test_json(busy):
             "recall:L4": {"reads": 1, "with_results": 0},
         },
         "by_agent": {"default": {"reads": 6, "with_results": 2}},
+        "by_platform": {"hermes": {"reads": 1, "with_results": 1}},
         "by_caller": {
             "prefetch": {"reads": 2, "with_results": 1},
             "agent": {"reads": 1, "with_results": 1},
@@ -244,3 +245,32 @@ def test_prometheus_adds_up_what_would_be_one_series_twice(home):
     insert(home, agent="sol")
     insert(HomeOnDisk(home.path / "profiles/sol"), agent="sol")
     assert samples(home.run("stats", "--all-profiles", "--prometheus").out)["recall_events", "sol", "mem0"] == 2
+
+
+def test_reads_are_counted_by_platform_beside_rows_that_have_none(home):
+    insert(home)  # a counter from before there were platforms
+    assert home.run("stats", "--json").json["by_platform"] == {}
+    record_prefetch("what is the plan", provider="recall", count=1, platform="codex")
+    record_prefetch("what is the plan", platform="Codex")
+    record_prefetch("what is the plan", platform='odd"\n\ud800')
+    report = home.run("stats", "--json").json
+    assert report["events"] == 4
+    assert report["by_platform"] == {
+        "codex": {"reads": 2, "with_results": 1},
+        'odd"\n?': {"reads": 1, "with_results": 0},
+    }
+    series = samples(home.run("stats", "--prometheus").out)
+    assert series["recall_platform_reads", "default", "codex"] == 2
+    assert series["recall_platform_reads_with_results", "default", "codex"] == 1
+    assert series["recall_platform_reads", "default", 'odd"\n?'] == 1
+    assert ["codex", "1", "2"] in [line.split() for line in home.run("stats").out.splitlines()]
+
+
+def test_a_platform_counts_only_for_rows_that_are_still_there_and_in_the_window(home):
+    for _ in range(2):
+        record_prefetch("what is the plan", platform="codex")
+    execute(home, "UPDATE recall_events SET ts = '2001-01-01T00:00:00+00:00' WHERE id = 1")
+    assert home.run("stats", "--json").json["by_platform"] == {"codex": {"reads": 1, "with_results": 0}}
+    execute(home, "DROP TABLE recall_events")
+    record_prefetch("what is the plan")
+    assert home.run("stats", "--json").json["by_platform"] == {}

@@ -102,6 +102,8 @@ def _details(screen: Screen, report: Report, *, by_agent: bool) -> None:
     _tallies(screen, "By provider", report.grouped(1))
     if by_agent:
         _tallies(screen, "By agent", report.grouped(0))
+    if report.by_platform:
+        _tallies(screen, "By platform", dict(sorted(report.by_platform.items())))
     answering_tiers(screen, report)
     _bars(screen, "Why the gate stopped", dict(report.stops.most_common()))
     _bars(screen, "Mean time per read, ms", {tier_name(t): ms for t, ms in report.mean_ms.items()}, digits=2)

@@ -95,7 +95,7 @@ def _count(home: Home, request: Request) -> None:
     if not request["host_counts"] and (request["provider"] or not rows):
         rows.append({name: request[name] for name in ("provider", "count", "injected")})
     for row in rows:
-        if not record_prefetch(home.path, home.agent, words, trivial=trivial, **row):
+        if not record_prefetch(home.path, home.agent, words, platform="hermes", trivial=trivial, **row):
             raise RecallError("the counter could not be written; `recall doctor` says why")
 
 

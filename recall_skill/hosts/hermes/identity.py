@@ -6,6 +6,8 @@ from counter.schema import AGENT, PERSON
 from recall_skill.caller import Caller
 from tiers.rails.chats import Chat
 
+HERMES = "hermes"  # its platform in the counter, whichever chat it speaks in
+
 
 def hermes_caller(variables: Mapping[str, str]) -> Caller:
     platform, chat_id, key, user, session = (
@@ -13,4 +15,6 @@ def hermes_caller(variables: Mapping[str, str]) -> Caller:
         for name in ("PLATFORM", "CHAT_ID", "KEY", "USER_ID", "ID")
     )
     chat = Chat.of(platform, "", chat_id, key)
-    return Caller(AGENT if session or key or platform else PERSON, session, chat.platform, chat, user)
+    if not (session or key or platform):
+        return Caller(PERSON, chat=chat, user=user)
+    return Caller(AGENT, session, HERMES, chat, user)
