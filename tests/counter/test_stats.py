@@ -91,6 +91,7 @@ def test_text(busy):
     assert [line.split("  ")[0] for line in lines[6:] if line[:1].strip()] == [
         "By provider",
         "By agent",
+        "By platform",
         "Answered by tier, of 2 questions",
         "Why the gate stopped",
         "Mean time per read, ms",
