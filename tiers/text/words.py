@@ -7,6 +7,7 @@ That is several times quicker than stemming every occurrence, even in Rust.
 import functools
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 
 import tantivy
 
@@ -15,9 +16,21 @@ MAX_TERM = 64  # a SHA-256 in hex
 _REMEMBERED = 200_000
 _SIGNS = b"+#%"  # they tell C++ and C# from C, and 75% from 75
 _SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() or b in _SIGNS else 32 for b in range(256))
-# Scripts written without spaces, or with particles attached: Thai, kana, Han and Hangul.
-_UNSPACED = "([\u0e00-\u0e7f\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0002ffff]+)"
-_HUMPS = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
+# A dot between digits becomes a byte that UTF-8 never has, so that 15.2.6 stays one piece.
+_DOT = b"\xff"
+_dots_in_numbers = re.compile(rb"\.(?<=[0-9]\.)(?=[0-9])").sub
+_UNSIGNED = bytes.maketrans(_SIGNS, b"   ")
+_ASIDE = "\1"
+_HEX = b"0123456789abcdef"
+_SHORTEST_HASH = 7
+# Scripts written without spaces, or with particles attached: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
+_UNSPACED = (
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff"
+    "\U00020000-\U0002ffff]+)"
+)
+_FIRST_UNSPACED = "\u0e00"
+_FIRST_INDIC = "\u0900"  # marks below it are accents or optional vowels; from it on they spell the word
+_HUMPS = rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 
 # Forms that a stemmer cannot join to their base.
 _IRREGULAR = {
@@ -35,58 +48,144 @@ _IRREGULAR = {
     )
     for form in forms[1:]
 }
+# British stems and their American twins. Words in -ise go by rule.
+_AMERICAN = {
+    **{
+        stem: stem.replace("our", "or")
+        for stem in """armour behaviour colour endeavour favour favourit flavour harbour honour humour labour neighbour
+        neighbourhood odour rumour savour tumour vapour""".split()
+    },
+    **dict(
+        pair.split(":")
+        for pair in """aluminium:aluminum analogu:analog analys:analyz artefact:artifact catalogu:catalog centr:center
+        defenc:defens dialogu:dialog fibr:fiber grey:gray jewelleri:jewelri judgement:judgment kilometr:kilomet
+        licenc:licens litr:liter metr:meter offenc:offens paralys:paralyz practis:practic programm:program
+        sceptic:skeptic theatr:theater tyre:tire""".split()
+    ),
+}
+_ISE_EVERYWHERE = (
+    "ais",
+    "ois",
+    "uis",
+    "vis",
+    "wis",
+    "pris",
+    "rtis",
+    "promis",
+    "premis",
+    "ecis",
+    "ncis",
+    "rcis",
+    "chis",
+)
 
 
 class _Memory(dict[bytes, str]):
-    """Each piece's terms, and beside them its extra terms: camelCase parts, signed forms, lone characters."""
-
-    def __init__(self) -> None:
-        self.extras: dict[bytes, str] = {}
+    """Each piece's terms, then between two `_ASIDE`s any extra ones: camelCase parts, signed forms, dotted numbers."""
 
     def __missing__(self, piece: bytes) -> str:
-        terms, extras = _analyse(piece.decode())
-        if extras:
-            self.extras[piece] = " ".join(extras)
-        joined = self[piece] = " ".join(terms)
-        return joined
+        if not piece.isalnum():
+            found = self._dotted(piece) if _DOT[0] in piece else self._mixed(piece.decode())
+        elif len(piece) > MAX_TERM:
+            return ""
+        elif piece.isdigit() or (len(piece) >= _SHORTEST_HASH and not (piece.strip(_HEX) or piece.isalpha())):
+            found = piece.decode()  # most of a log's distinct pieces; they have no stem and no parts
+        elif piece.isalpha() and (piece[1:].islower() or piece.isupper()):
+            found = _english(piece.decode().lower())
+        else:
+            found = _english(piece.decode().lower()) + self._humps(piece)
+        self[piece] = found
+        return found
+
+    def of(self, pieces: Iterable[bytes]) -> str:
+        return " ".join(map(self.__getitem__, pieces))
+
+    def _humps(self, piece: bytes) -> str:
+        parts = _find_humps()(piece)
+        # A key breaks into many tiny parts, none of which anyone asks for.
+        return _aside(self.of(parts)) if 1 < len(parts) <= max(2, len(piece) // 3) else ""
+
+    def _dotted(self, piece: bytes) -> str:
+        """A dotted number is a term too, and version 3.11.4 is also a 3.11."""
+        piece = piece[1:] if piece[0] in b"vV" and piece[1:2].isdigit() else piece
+        parts = piece.split(_DOT)
+        numbers = _find_numbers()(piece.decode("latin-1").replace("\xff", ".")) if len(piece) <= MAX_TERM else []
+        if len(parts) == 3 and len(numbers) == 1:
+            numbers.append(numbers[0].rpartition(".")[0])
+        return _aside(" ".join(numbers)) + self.of(parts)
+
+    def _mixed(self, piece: str) -> str:
+        if piece.isascii():
+            signed = re.match(r"[a-z]+(?:\+\+|#)|[0-9]+%", piece[:MAX_TERM].lower())
+            return self.of(piece.encode().translate(_UNSIGNED).split()) + (_aside(signed[0]) if signed else "")
+        runs = split(piece)
+        if runs and max(map(max, runs)) >= _FIRST_UNSPACED:
+            runs = [part for run in runs for part in re.split(_UNSPACED, run) if part]
+        return " ".join(self[run.encode()] if run.isascii() else _foreign(run) for run in runs)
 
 
+class _Letters(dict[int, str]):
+    """What each character is within a word: itself, a plainer letter, nothing, or a space if it ends the word."""
+
+    def __missing__(self, code: int) -> str:
+        letter = chr(code)
+        kind = unicodedata.category(letter)
+        if kind[0] == "M":
+            plain = letter if _FIRST_INDIC <= letter < "\u1ab0" or "\ua800" <= letter < "\uac00" else ""
+        elif letter in "\u00ad\u0640\u200c\u200d":  # a soft hyphen, Arabic's stretching stroke, and joiners
+            plain = ""
+        elif not letter.isalnum():
+            plain = " "
+        elif letter in "йЙ" or _FIRST_INDIC <= letter < "\u1e00" or letter > "\u1fff":
+            plain = letter
+        else:
+            plain = unicodedata.normalize("NFD", letter)[0]
+        self[code] = plain
+        return plain
+
+
+_LETTERS = _Letters()
 _memory = _Memory()
 
 
 def terms(text: str) -> list[str]:
     """The text's terms, in order."""
-    return " ".join(map(_current().__getitem__, _pieces(text))).split()
+    return "".join(_current().of(_pieces(text)).split(_ASIDE)[::2]).split()
 
 
 def extra_terms(text: str) -> list[str]:
-    return [term for piece in _pieces(text) for term in _analyse(piece.decode())[1]]
+    """The text's camelCase parts, signed forms, whole dotted numbers and lone characters."""
+    return " ".join(_current().of(_pieces(text)).split(_ASIDE)[1::2]).split()
+
+
+def split(text: str, *, plain: bool = True) -> list[str]:
+    """The text's words, unstemmed. Plain ones lack the accents and marks that never matter."""
+    text = unicodedata.normalize("NFKC", text)
+    if plain:
+        return text.translate(_LETTERS).split()
+    return "".join(" " if _LETTERS[ord(letter)] == " " else letter for letter in text).split()
 
 
 def indexed(text: str) -> str:
     """The terms in order, then the extra ones, which so never break a phrase."""
-    memory, pieces = _current(), _pieces(text)
-    body = " ".join(map(memory.__getitem__, pieces))
-    extras = sorted(map(memory.extras.__getitem__, memory.extras.keys() & pieces))
-    return f"{body} {' '.join(extras)}" if extras else body
+    found = _current().of(_pieces(text)).split(_ASIDE)
+    return f"{''.join(found[::2])} {' '.join(dict.fromkeys(found[1::2]))}" if len(found) > 1 else found[0]
 
 
 def present(text: str) -> list[str]:
     """What `indexed` gives, in no order, and with work only for each distinct piece."""
-    memory, pieces = _current(), set(_pieces(text))
-    found = [*map(memory.__getitem__, pieces), *map(memory.extras.__getitem__, memory.extras.keys() & pieces)]
-    return " ".join(found).split()
+    return _current().of(set(_pieces(text))).replace(_ASIDE, " ").split()
 
 
 def is_unspaced(term: str) -> bool:
-    return not term.isascii() and bool(re.match(_UNSPACED, term))
+    return term >= _FIRST_UNSPACED and bool(re.match(_UNSPACED, term))
 
 
 def folded(text: str) -> str:
     """Lower case, without accents: what someone retyping the text would get right."""
     if text.isascii():
         return text.lower()
-    plain = unicodedata.normalize("NFKD", text.casefold())
+    plain = unicodedata.normalize("NFKD", text.casefold()).replace("ı", "i")
     marks = dict.fromkeys(map(ord, filter(unicodedata.combining, set(plain))))
     return plain.translate(marks) if marks else plain
 
@@ -99,48 +198,45 @@ def _current() -> _Memory:
 
 
 def _pieces(text: str) -> list[bytes]:
-    return text.encode("utf-8", "replace").translate(_SEPARATORS).split()
+    return _dots_in_numbers(_DOT, text.encode("utf-8", "replace")).translate(_SEPARATORS).split()
 
 
-def _analyse(piece: str) -> tuple[list[str], list[str]]:
-    if piece.isascii():
-        return _stems(piece, "english"), _extras(piece)
-    found: list[str] = []
-    extras: list[str] = []
-    for number, run in enumerate(re.split(_UNSPACED, unicodedata.normalize("NFKC", piece))):
-        if number % 2:
-            found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
-            extras += run if len(run) > 1 else ""
-        elif run:
-            found += _stems(run, "russian" if re.search("[а-яА-Я]", run) else "english")
-            extras += _extras(run) if run.isascii() else []
-    return found, extras
+def _aside(extras: str) -> str:
+    return f"{_ASIDE}{extras}{_ASIDE}"
 
 
-def _stems(text: str, language: str) -> list[str]:
-    return _analyzer(language).analyze(_IRREGULAR.get(text.lower(), text))
+def _english(word: str) -> str:
+    if word[-1].isdigit():
+        return word
+    stem = _stemmer("english")(_IRREGULAR.get(word, word))[0]
+    if stem in _AMERICAN:
+        return _AMERICAN[stem]
+    if stem.endswith("is") and len(stem) > 5 and not stem.endswith(_ISE_EVERYWHERE):
+        return _stemmer("english")(f"{stem[:-1]}ze")[0]
+    return stem
 
 
-def _extras(piece: str) -> list[str]:
-    if len(piece) > MAX_TERM:
-        return []
-    if not piece.isalnum():
-        return re.findall(r"^(?:[a-z]+(?:\+\+|#)|[0-9]+%)", piece.lower())
-    if piece.isalpha() and (piece[1:].islower() or piece.isupper()):
-        return []
-    parts = re.findall(_HUMPS, piece)
-    # A hash or a key breaks into many tiny parts, none of which anyone asks for.
-    return _stems(" ".join(parts), "english") if 1 < len(parts) <= max(2, len(piece) // 3) else []
+def _foreign(word: str) -> str:
+    if is_unspaced(word):
+        pairs = " ".join(word[at : at + 2] for at in range(len(word) - 1))
+        return pairs + _aside(" ".join(word)) if pairs else word
+    if len(word) > MAX_TERM:
+        return ""
+    word = word.casefold()
+    return _stemmer("russian" if "а" <= max(word) <= "я" else "english")(word)[0]
 
 
 @functools.cache
-def _analyzer(language: str) -> tantivy.TextAnalyzer:
-    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    for step in (
-        tantivy.Filter.remove_long(MAX_TERM + 1),
-        tantivy.Filter.lowercase(),
-        tantivy.Filter.ascii_fold(),
-        tantivy.Filter.stemmer(language),
-    ):
-        builder = builder.filter(step)
-    return builder.build()
+def _find_humps() -> Callable[[bytes], list[bytes]]:
+    return re.compile(_HUMPS).findall
+
+
+@functools.cache
+def _find_numbers() -> Callable[[str], list[str]]:
+    return re.compile(r"[0-9]+(?:\.[0-9]+)+").findall
+
+
+@functools.cache
+def _stemmer(language: str) -> Callable[[str], list[str]]:
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
+    return builder.filter(tantivy.Filter.ascii_fold()).filter(tantivy.Filter.stemmer(language)).build().analyze
