@@ -7,7 +7,8 @@ from tiers.rails.errors import RecallError
 
 # Any platform not listed is taken for a messaging platform, so a new one fails safe.
 LOCAL_PLATFORMS = frozenset(
-    "cli tui desktop local acp tool api_server cron subagent curator batch claude-code codex".split()
+    """cli tui desktop local acp tool api_server cron subagent curator batch
+    claude-code codex gemini opencode copilot pi cline openclaw aider""".split()
 ) | {""}
 _DIRECT = frozenset({"dm", "direct", "private"})
 

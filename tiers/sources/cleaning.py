@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tiers.rails.fence import TAG
 from tiers.sources.echoes import is_reply, only_retells, searches_history
-from tiers.sources.model import Call, Message
+from tiers.sources.model import REPORT, Call, Message
 from tiers.sources.withheld import WITHHELD, output_withheld, without_forbidden_text
 
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
@@ -63,7 +63,7 @@ def paired(messages: Iterable[Message]) -> Iterator[tuple[Message, Call]]:
             by_id.update((call.id, call) for call in message.calls if call.id)
             waiting = deque(message.calls)
         call = None
-        if message.role == "tool":
+        if message.role == "tool" and message.tool != REPORT:
             oldest = waiting.popleft() if waiting else None
             call = by_id.get(message.call_id, oldest)
         yield message, call or Call("", message.tool, None)

@@ -1,25 +1,27 @@
-"""Recognising a file's form by its content, for `recall import`. A new form is a module in `FORMS`."""
+"""Recognising a stream's form by its content: standard input, or a file that is no agent's log."""
 
 import itertools
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from tiers.sources import claude_code, codex, hermes
+from tiers.sources import hermes
+from tiers.sources.agents import claude_code, codex
+from tiers.sources.appended import parse
+from tiers.sources.logfiles import LOOKED_AT
 from tiers.sources.model import Transcript, Warn
 from tiers.sources.records import records
 
-FORMS = (claude_code, codex, hermes)
-
-_LOOKED_AT = 500  # records; logs open with any amount of bookkeeping
+_LOGS = (claude_code, codex)
 
 
 def read_any(file: BinaryIO, name: str, warn: Warn) -> Iterator[Transcript] | None:
     """None if no form recognises the file."""
     stream, head = records(file, warn, growing=False), []
-    for record in itertools.islice(stream, _LOOKED_AT):
+    for record in itertools.islice(stream, LOOKED_AT):
         head.append(record)
-        for form in FORMS:
-            if form.recognises(record.value):
-                transcripts: Iterator[Transcript] = form.read(itertools.chain(head, stream), name, warn)
-                return transcripts
+        for form in _LOGS:
+            if form.is_record(record.value):
+                return parse(form.Log(name, warn), itertools.chain(head, stream))
+        if hermes.recognises(record.value):
+            return hermes.read(itertools.chain(head, stream), name, warn)
     return None

@@ -9,6 +9,8 @@ from tiers.rails.chats import Chat
 
 Warn = Callable[[str], None]
 
+REPORT = "agent_report"  # the tool named on what a subagent or teammate delivers, which answers no call
+
 _EARLIEST, _LATEST = 100_000_000, 32_472_144_000  # the years 1973 and 2999
 
 
@@ -43,7 +45,9 @@ class About(NamedTuple):
     log: str = ""  # the agent's own file
 
     def updated(self, later: "About") -> "About":
-        return About(*(new or old for old, new in zip(self, later, strict=True)))
+        merged = About(*(new or old for old, new in zip(self, later, strict=True)))
+        # Its own log always knows its kind, and a person may take over a headless run.
+        return merged._replace(kind=later.kind) if later.log else merged
 
 
 @dataclass(slots=True)

@@ -18,12 +18,15 @@ class Record(NamedTuple):
     offset: int
 
 
-def records(file: BinaryIO, warn: Warn, *, growing: bool = True) -> Iterator[Record]:
-    """A record per line, or the one object of an indented file. Damage costs only its own line."""
-    offset, first = 0, True
-    for number, (line, size) in enumerate(_lines(file), start=1):
+def records(file: BinaryIO, warn: Warn, *, growing: bool = True, offset: int = 0, line: int = 1) -> Iterator[Record]:
+    """A record per line, or the one object of an indented file. Damage costs only its own line.
+
+    `offset` and `line` say where in the file the reading starts.
+    """
+    first = not offset
+    for number, (data, size) in enumerate(_lines(file), start=line):
         start, offset = offset, offset + size
-        body = line.removeprefix(codecs.BOM_UTF8).strip()
+        body = data.removeprefix(codecs.BOM_UTF8).strip()
         if size > MAX_RECORD_BYTES:
             warn(f"line {number} is over the limit of {MAX_RECORD_BYTES >> 20} MB and was skipped")
         elif first and body == b"[":
@@ -40,7 +43,7 @@ def records(file: BinaryIO, warn: Warn, *, growing: bool = True) -> Iterator[Rec
                 # An object without its line end is still being written.
                 if b"}\r{" in body:
                     warn(f"line {number} has old Mac line ends in it and was skipped; save it with LF or CRLF")
-                elif not growing or line.endswith(b"\n") or not body.startswith(b"{"):
+                elif not growing or data.endswith(b"\n") or not body.startswith(b"{"):
                     warn(f"line {number} {error} and was skipped")
 
 

@@ -103,7 +103,7 @@ def test_claude_code(name):
 def test_claude_codes_subagents_and_commands():
     typed = "<command-name>/fix</command-name>\n<command-args>the importer</command-args>"
     transcript = read([claude("user", typed, agentId="a7")])
-    assert (transcript.id, turns(transcript)) == ("c1_a7", [("user", "the importer")])
+    assert (transcript.id, turns(transcript)) == ("c1_a7", [("user", "/fix the importer")])
 
 
 def test_codex():

@@ -1,0 +1,1 @@
+"""One reader for each agent, each a `Source`."""

@@ -1,0 +1,144 @@
+"""Following a log that grows by one JSON record a line: offsets, batches, and noticing a rewrite."""
+
+import os
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from tiers.rails.chats import Chat
+from tiers.sources.identity import is_plausible, without_future
+from tiers.sources.logfiles import is_packed, open_file, unpacked
+from tiers.sources.model import About, Clock, Message, Transcript, Warn, mapping
+from tiers.sources.projects import project_of
+from tiers.sources.records import Record, records
+from tiers.sources.source import BATCH_BYTES, Batch, Checkpoint
+
+_REREAD_BYTES = 1 << 20  # of an exchange that is still growing; past this, only its last step comes again
+_MARKED_BYTES = 4096
+
+Filed = tuple[str, Message]  # with the id of the conversation that first had it; empty for the log's own
+
+
+class Parser(ABC):
+    """Turns one log's records into messages. All that it must remember between two reads is in `state`.
+
+    The keys id, parent, cwd, project, branch and kind describe the conversation. A value is replaced, never changed.
+    """
+
+    platform: str
+
+    def __init__(self, name: str, warn: Warn, log: Path | None = None) -> None:
+        self.name, self.log, self.clock = name, log, Clock(warn)
+        self.state: dict[str, Any] = {}
+        self.title = ""
+
+    @abstractmethod
+    def messages(self, record: dict[str, Any], line: int) -> Iterable[Filed]: ...
+
+    def locate(self, cwd: str, remote: str = "") -> None:
+        """A conversation belongs to the folder that it began in."""
+        if cwd and "cwd" not in self.state:
+            self.state.update(cwd=cwd, project=project_of(cwd, remote))
+
+    def own(self) -> Transcript:
+        cwd, project, branch, kind = (self.state.get(key, "") for key in ("cwd", "project", "branch", "kind"))
+        about = About(cwd, project, branch, self.title, kind, str(self.log or ""))
+        session, parent = self.state.get("id") or self.name, self.state.get("parent", "")
+        return Transcript(session, Chat(self.platform), parent=parent, about=about)
+
+    def transcripts(self, filed: Iterable[Filed]) -> list[Transcript]:
+        """The log's own conversation comes last, and always."""
+        own, others = self.own(), dict[str, Transcript]()
+        for session, message in filed:
+            if session in ("", own.id):
+                own.messages.append(message)
+            else:
+                if session not in others:
+                    others[session] = Transcript(session, own.chat, about=About(own.about.cwd, own.about.project))
+                others[session].messages.append(message)
+        for transcript in (*others.values(), own):
+            transcript.messages = without_future(transcript.messages, self.state.get("time"))
+            transcript.start = next((message.time for message in transcript.messages if message.time), None)
+        return [*others.values(), own]
+
+
+def parse(parser: Parser, stream: Iterable[Record]) -> Iterator[Transcript]:
+    """A whole log that has no place on disk, such as standard input."""
+    filed = [each for value, line, _ in stream for each in parser.messages(value, line)]
+    return (transcript for transcript in parser.transcripts(filed) if transcript.messages)
+
+
+def follow(make: Callable[[str, Warn, Path], Parser], log: Path, checkpoint: Checkpoint, warn: Warn) -> Iterator[Batch]:
+    parser = make(log.name.removesuffix(".zst").rpartition(".")[0] or log.name, warn, log)
+    with open_file(log) as file:
+        status, packed = os.fstat(file.fileno()), is_packed(file)
+        start = checkpoint if not packed and continues(file, checkpoint) else {}
+        parser.state = dict(mapping(start.get("state")))
+        if start and start["end"] == status.st_size:
+            yield Batch(parser.own(), checkpoint)
+            return
+        with unpacked(file) as stream:
+            if not packed:
+                stream.seek(start.get("offset", 0))
+            found = records(stream, warn, offset=start.get("offset", 0), line=start.get("line", 1))
+            for filed, restart, end in _parts(parser, found, start):
+                # A packed log no longer grows, and has no offsets to go on from.
+                reached = {} if packed else restart | read_to(file, status.st_size if end is None else end, status)
+                *others, own = parser.transcripts(filed)
+                yield from (Batch(other, start) for other in others)
+                yield Batch(own, start := reached)
+
+
+def read_to(file: BinaryIO, end: int, status: os.stat_result) -> Checkpoint:
+    return {"end": end, "mark": _mark(file, end), "modified": status.st_mtime_ns}
+
+
+def continues(file: BinaryIO, checkpoint: Checkpoint) -> bool:
+    """Whether the file is the one that was read, with at most something added."""
+    status, end = os.fstat(file.fileno()), checkpoint.get("end")
+    if not isinstance(end, int) or not 0 <= end <= status.st_size:
+        return False
+    edited = end == status.st_size and checkpoint.get("modified") != status.st_mtime_ns
+    return not edited and checkpoint.get("mark") == _mark(file, end)
+
+
+def _mark(file: BinaryIO, end: int) -> int:
+    position, size, mark = file.tell(), min(end, _MARKED_BYTES), 0
+    for offset in (0, end - size):
+        file.seek(offset)
+        mark = zlib.crc32(file.read(size), mark)
+    file.seek(position)
+    return mark
+
+
+def _parts(
+    parser: Parser, stream: Iterable[Record], start: Checkpoint
+) -> Iterator[tuple[list[Filed], Checkpoint, int | None]]:
+    """Each part's messages, where to read on from, and where the part ends: None at the end of the file."""
+    restart = {"offset": start.get("offset", 0), "line": start.get("line", 1), "state": dict(parser.state)}
+    filed, begun, unanswered = list[Filed](), restart["offset"], dict[str, int]()
+    for value, line, offset in stream:
+        before = dict(parser.state)
+        found = list(parser.messages(value, line))
+        asks = bool(found) and found[0][1].role == "user"
+        if (asks or offset - restart["offset"] > _REREAD_BYTES) and not _awaits(unanswered, offset):
+            if when := next((m.time for _, m in reversed(filed) if is_plausible(m.time)), None):
+                before["time"] = when
+            restart = {"offset": offset, "line": line, "state": before}
+            if offset - begun >= (BATCH_BYTES if asks else 2 * BATCH_BYTES):
+                yield filed, restart, offset
+                filed, begun = [], offset
+        for _, message in found:
+            unanswered.pop(message.call_id, None)
+            unanswered.update((call.id, offset) for call in message.calls if call.id)
+        filed += found
+    yield filed, restart, None
+
+
+def _awaits(unanswered: dict[str, int], offset: int) -> bool:
+    """A call stays in one batch with its result, unless that never came."""
+    for call in [call for call, made in unanswered.items() if offset - made > BATCH_BYTES]:
+        del unanswered[call]
+    return bool(unanswered)
