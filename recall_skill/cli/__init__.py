@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from tiers.rails.errors import RecallError
+from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 
 # In the order of `--help`. Each is a module here with a function `command`.
 COMMANDS = {
@@ -12,8 +12,12 @@ COMMANDS = {
     "import": "import_",
     **{name: name for name in ("hermes", "mcp", "index", "semantic", "doctor", "forget", "demo")},
 }
+# These words began questions before they named commands. Each is the command only if no other words follow, or if
+# its module has a function `takes(words: list[str]) -> bool` that accepts them.
+_ALSO_WORDS = ("setup", "sync", "hook", "log", "file", "resume", "browse")
 _GENERAL = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 _HOME_FLAGS = ("--home", "--profile", "-p")
+_SWITCHES = ("--json", "--exact", "--deep", "--explain", "--strict-gate", "--anywhere", "--all-profiles")
 _OBJECTS_PER_COLLECTION = 100_000  # imports make many objects and no garbage
 
 
@@ -42,6 +46,8 @@ def run(arguments: list[str], *, own_process: bool = False) -> int:
         raise
     except RecallError as error:
         message = str(error)
+    except MemoryError:
+        message = OUT_OF_MEMORY
     except OSError as error:
         message = str(RecallError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"))
     print(f"recall: {message}", file=sys.stderr)
@@ -80,8 +86,30 @@ def command_first(arguments: list[str]) -> list[str]:
         start += 2 if arguments[start] in _HOME_FLAGS else 1
     if start >= len(arguments) or arguments[start] not in COMMANDS:
         return ["ask", *arguments]
+    if arguments[start] in _ALSO_WORDS and not _takes(arguments[start], _bare_words(arguments[start + 1 :])):
+        return ["ask", *arguments]
     end = start + (2 if arguments[start] == "hermes" else 1)
     return [*arguments[start:end], *arguments[:start], *arguments[end:]]
+
+
+def _takes(name: str, words: list[str]) -> bool:
+    if not words:
+        return True
+    module = __import__(f"recall_skill.cli.commands.{COMMANDS[name]}", fromlist=["takes"])
+    return hasattr(module, "takes") and bool(module.takes(words))
+
+
+def _bare_words(arguments: list[str]) -> list[str]:
+    """What is neither an option nor, as far as can be told without the command's parser, an option's value."""
+    words: list[str] = []
+    rest, valued = iter(arguments), False
+    for argument in rest:
+        if argument == "--":
+            words += rest
+        elif not (valued or argument.startswith("-")):
+            words.append(argument)
+        valued = argument.startswith("-") and "=" not in argument and argument not in _SWITCHES
+    return words
 
 
 def _plain_question(arguments: list[str]) -> tuple[list[str], dict[str, str]] | None:
@@ -102,7 +130,8 @@ def _plain_question(arguments: list[str]) -> tuple[list[str], dict[str, str]] | 
 def _refuse_mistyped_command(arguments: list[str]) -> None:
     if command_first(arguments) != ["ask", *arguments]:
         return
-    valued = (*_HOME_FLAGS, "--days", "--to", "--before", "--since", "--until", "--tag", "--limit", "--budget", "--now")
+    valued: tuple[str, ...] = (*_HOME_FLAGS, "--days", "--to", "--before", "--since", "--until", "--tag")
+    valued += ("--limit", "--budget", "--now", "--cwd", "--project", "--platform", "--branch", "--file")
     before = ["", *arguments]
     words = [word for word, last in zip(arguments, before, strict=False) if word[:1] != "-" and last not in valued]
     if len(words) != 1 or " " in words[0] or "--" in arguments:
@@ -112,5 +141,5 @@ def _refuse_mistyped_command(arguments: list[str]) -> None:
     word = words[0]
     if word in COMMANDS:
         raise RecallError(f"options go after the command: `recall {word} …`. To search: `recall ask {word}`")
-    if meant := [name for name in COMMANDS if one_edit_apart(word, name)]:
+    if meant := [name for name in COMMANDS if name not in _ALSO_WORDS and one_edit_apart(word, name)]:
         raise RecallError(f"no command {word!r}; did you mean `recall {meant[0]}`? To search: `recall ask {word}`")

@@ -1,6 +1,7 @@
 """Asking and showing the reply. Apart from `ask`, so that a plain question needs no typer."""
 
 import dataclasses
+import os
 from datetime import date, datetime, time
 
 from recall_skill import pipeline
@@ -11,6 +12,7 @@ from recall_skill.question.dates import parse_span
 from recall_skill.reply import CANDIDATES, Hit, Reply
 from recall_skill.request import Request
 from tiers.home.location import Home, find_home
+from tiers.rails.errors import RecallError
 
 
 def ask_and_print(
@@ -22,9 +24,11 @@ def ask_and_print(
     explain: bool = False,
     all_profiles: bool = False,
     now: str | None = None,
+    cwd: str | None = None,
+    anywhere: bool = False,
 ) -> int:
     moment = moment_of(now)
-    caller = current_caller()._replace(now=moment)
+    caller = current_caller()._replace(now=moment, folder=folder_of(cwd, anywhere))
 
     def ask(found: Home) -> Reply:
         return pipeline.ask(reader_of(found), caller, request)
@@ -57,6 +61,18 @@ def _read_around(screen: ReplyScreen, home: Home, hit: Hit, terms: tuple[str, ..
         screen.line()
         screen.hit(dataclasses.replace(shown, agent=hit.agent), terms)
     screen.show()
+
+
+def folder_of(cwd: str | None = None, anywhere: bool = False) -> str | None:
+    """The folder whose project ranks first. It need not exist, since the work may have been done elsewhere."""
+    if anywhere and cwd is not None:
+        raise RecallError("choose one of --cwd and --anywhere")
+    if cwd == "":
+        raise RecallError("--cwd is empty; name a folder")
+    try:
+        return None if anywhere else os.path.abspath(os.path.expanduser(cwd or "."))
+    except OSError:  # this process's folder has been deleted
+        return None
 
 
 def moment_of(now: str | None) -> datetime:

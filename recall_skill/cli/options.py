@@ -63,3 +63,14 @@ Now = Annotated[
     str | None,
     typer.Option(metavar="DATE", help='The day from which "yesterday" is counted. Default: today.'),
 ]
+Project = Annotated[str | None, typer.Option("--project", metavar="NAME", help="Only work in this project.")]
+Platform = Annotated[
+    str | None, typer.Option("--platform", metavar="NAME", help="Only this agent or platform, such as codex.")
+]
+Branch = Annotated[str | None, typer.Option("--branch", metavar="NAME", help="Only work on this branch.")]
+File = Annotated[str | None, typer.Option("--file", metavar="PATH", help="Only conversations that changed this file.")]
+Cwd = Annotated[
+    str | None,
+    typer.Option("--cwd", metavar="DIR", help="Rank this folder's project first. Default: the current folder."),
+]
+Anywhere = Annotated[bool, typer.Option("--anywhere", help="Rank no project first.")]

@@ -1,5 +1,7 @@
 """The one error that users see."""
 
+OUT_OF_MEMORY = "there is not enough memory for this; free some and try again"
+
 
 class RecallError(Exception):
     """Bad input or a broken set-up. The message is one line that names the cause."""

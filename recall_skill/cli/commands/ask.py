@@ -14,6 +14,12 @@ def command(
     since: options.Since = None,
     until: options.Until = None,
     tag: options.Tag = None,
+    project: options.Project = None,
+    platform: options.Platform = None,
+    branch: options.Branch = None,
+    file: options.File = None,
+    cwd: options.Cwd = None,
+    anywhere: options.Anywhere = False,
     exact: Annotated[bool, typer.Option("--exact", help="Only transcripts that hold the text as it stands.")] = False,
     deep: Annotated[bool, typer.Option("--deep", help="Read every tier, whatever the gate says.")] = False,
     strict_gate: Annotated[bool, typer.Option("--strict-gate", help="Stop at any plateau, even before L4.")] = False,
@@ -32,5 +38,16 @@ def command(
 
     A date in the question ranks that time first, and --since and --until filter. Exits 1 if nothing matched.
     """
-    request = Request(" ".join(question or ()), Narrowing(since, until, tag), exact, deep, strict_gate, limit, budget)
-    return ask_and_print(request, home, profile, as_json=as_json, explain=explain, all_profiles=all_profiles, now=now)
+    narrowing = Narrowing(since, until, tag, project, platform, branch, file)
+    request = Request(" ".join(question or ()), narrowing, exact, deep, strict_gate, limit, budget)
+    return ask_and_print(
+        request,
+        home,
+        profile,
+        as_json=as_json,
+        explain=explain,
+        all_profiles=all_profiles,
+        now=now,
+        cwd=cwd,
+        anywhere=anywhere,
+    )

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from recall_skill.cli import options
+from recall_skill.cli.asking import folder_of
 from recall_skill.cli.homes import home_flags, reader_at
 from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
 from recall_skill.cli.output.screen import warn
@@ -22,6 +23,12 @@ def command(
     since: options.Since = None,
     until: options.Until = None,
     tag: options.Tag = None,
+    project: options.Project = None,
+    platform: options.Platform = None,
+    branch: options.Branch = None,
+    file: options.File = None,
+    cwd: options.Cwd = None,
+    anywhere: options.Anywhere = False,
     limit: Annotated[int, typer.Option(metavar="N", help="The most conversations.")] = 20,
     as_json: options.Json = False,
     home: options.HomeOption = None,
@@ -30,10 +37,9 @@ def command(
     """Find text as it stands in all transcripts (L4), newest first. Exits 1 if there is none."""
     if not "".join(text or ()).strip():
         raise RecallError("name the text to look for, as in: recall grep 'connection refused'")
-    filters = Narrowing(since, until, tag).filters(date.today())
-    reply = grep(
-        reader_at(home, profile), current_caller(), " ".join(text or ()), filters, limit, limit * _PER_CONVERSATION
-    )
+    filters = Narrowing(since, until, tag, project, platform, branch, file).filters(date.today())
+    caller = current_caller()._replace(folder=folder_of(cwd, anywhere))
+    reply = grep(reader_at(home, profile), caller, " ".join(text or ()), filters, limit, limit * _PER_CONVERSATION)
     if as_json:
         return print_reply_json(reply)
     screen = ReplyScreen(home_flags(home, profile))

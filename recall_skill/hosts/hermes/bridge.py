@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from tiers.home.location import Home, find_home
-from tiers.rails.errors import RecallError
+from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 
 if TYPE_CHECKING:
     from recall_skill.caller import Caller
@@ -149,11 +149,13 @@ def main() -> None:
     gc.disable()  # a job is short, and collecting would be a tenth of it
     if hasattr(signal, "alarm"):
         signal.alarm(_LIFETIME_SECONDS)
-    request = orjson.loads(sys.stdin.buffer.read())
     try:
+        request = orjson.loads(sys.stdin.buffer.read())
         answer = {"result": _JOBS[request["job"]](find_home(request["home"]), request)}
     except (RecallError, OSError) as error:
         answer = {"error": str(RecallError(str(error)))}
+    except MemoryError:
+        answer = {"error": OUT_OF_MEMORY}
     with contextlib.suppress(BrokenPipeError):
         sys.stdout.buffer.write(orjson.dumps(answer))
         sys.stdout.buffer.flush()
