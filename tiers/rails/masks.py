@@ -6,6 +6,7 @@ import string
 from tiers.rails.personal import mask_personal
 from tiers.rails.secrets import mask_secrets
 
+MASKS_VERSION = 2  # part of the index's stamp: raise it when the rules change, so that stored text is indexed again
 ANY_MASK = r"\[masked \w+\]"
 
 _CONTROL_BYTES = bytes([*range(9), *range(11, 32), 127])

@@ -52,8 +52,22 @@ def _technical(rule: str, data: bytes, start: int, end: int) -> bool:
     if rule == "abroad":
         return bool(re.search(rb"\d\.\d$", data[max(0, start - 3) : start])) or not _dialable(found)
     if rule == "phone":
-        return before[:1].isdigit() and before[1:] in (b".", b"-")
+        return (before[:1].isdigit() and before[1:] in (b".", b"-")) or _only_numbers(data, start, end)
     return rule == "cued" and bool(re.match(rb"\d{4}-\d\d-\d\d", found))
+
+
+def _only_numbers(data: bytes, start: int, end: int) -> bool:
+    """Sizes, counts or a row of a table: three numbers with nothing but spaces to make them a phone number."""
+    if not re.fullmatch(rb"(?:1 )?[2-9]\d\d \d{3} \d{4}", found := data[start:end]):
+        return False
+    before = data[max(0, start - 40) : start]
+    if re.search(rb"(?i)\b(?:call|phone|tel|mobile|cell|text|reach|fax|contact|ring|dial|number\b)[^\n\d]*$", before):
+        return False
+    numbers = [int(number) for number in found.split()[-3:]]
+    in_a_row = re.search(rb"\d[ \t]+$", before) or re.match(rb"[ \t]+\d|\.\d", data[end : end + 8])
+    is_round = all(number % 16 == 0 or number % 50 == 0 for number in numbers)
+    named = re.search(rb"(?i)(?:size|port|count|dim|shape|width|total|pid|uid|line|byte|value)\w*\W+(?:are )?$", before)
+    return bool(in_a_row or named) or is_round or numbers[1] < 200  # no exchange starts with 0 or 1
 
 
 def _dialable(found: bytes) -> bool:

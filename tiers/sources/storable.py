@@ -1,47 +1,123 @@
 """Messages as recall stores them: only what was said and done, with secrets masked."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
+from tiers.rails.fields import mask_fields
 from tiers.rails.masks import inert
-from tiers.rails.secrets import MASK, distinctive_secrets, mask_secrets, names_secret
-from tiers.sources.cleaning import own_messages
-from tiers.sources.model import Message
+from tiers.rails.repeats import Followed, generated_values
+from tiers.rails.secrets import mask_secrets
+from tiers.sources.cleaning import own_messages, paired
+from tiers.sources.model import Call, Message
 from tiers.sources.records import embedded
+from tiers.sources.withheld import (
+    WITHHELD,
+    output_withheld,
+    strings_in,
+    touches_forbidden,
+    without_forbidden_text,
+    without_typed_output,
+)
 
 
 def storable(messages: Iterable[Message]) -> list[Message]:
-    """A secret that the user gave is masked wherever that exchange repeats it."""
-    kept, known = [], list[str]()
-    for message in own_messages(messages):
-        if message.role == "user":
-            known = distinctive_secrets(message.content)
-        calls = tuple(call._replace(arguments=_masked(call.arguments, known)) for call in message.calls if call.name)
+    """A secret that stands anywhere in an exchange is masked throughout it, and in all later ones."""
+    kept = []
+    for message in own_messages(remasked(messages)):
+        calls = tuple(call for call in message.calls if call.name)
         if calls or message.content.strip() or message.role == "tool":
-            kept.append(message._replace(content=_masked(message.content, known), calls=calls))
+            kept.append(message._replace(calls=calls))
     return kept
 
 
-def _masked(value: Any, known: list[str], key: str = "", unpack: int = 2) -> Any:
+def remasked(messages: Iterable[Message]) -> list[Message]:
+    """The same messages in the same order, with today's masks applied and forbidden text withheld."""
+    followed, result = Followed(), []
+    for exchange in _exchanges(list(messages)):
+        seen: list[str] = []
+        masked = [_rewritten(message, partial(_masked, seen=seen), seen) for message in _withheld(exchange, seen)]
+        followed.add(seen)
+        result += [_rewritten(message, partial(_without, followed), None) for message in masked] if followed else masked
+    return result
+
+
+def _exchanges(messages: list[Message]) -> Iterator[list[tuple[Message, Message, Call]]]:
+    """Each message as it came, the same without a typed command's forbidden output, and the call that it answers."""
+    exchange: list[tuple[Message, Message, Call]] = []
+    for original, (message, call) in zip(messages, paired(without_typed_output(messages)), strict=True):
+        if message.role == "user" and exchange:
+            yield exchange
+            exchange = []
+        exchange.append((original, message, call))
+    yield exchange
+
+
+def _withheld(exchange: list[tuple[Message, Message, Call]], seen: list[str]) -> Iterator[Message]:
+    """What is withheld is read for its secrets first, since the assistant has seen them."""
+    for original, message, call in exchange:
+        if message.role == "tool" and output_withheld(call, message.content):
+            message = message._replace(content=WITHHELD)
+        forbidden = [made.arguments for made in message.calls if touches_forbidden(made)]
+        if forbidden:
+            message = message._replace(calls=tuple(map(without_forbidden_text, message.calls)))
+        if message.content != original.content:
+            forbidden += [original.content, embedded(original.content)]
+        for text in map(inert, strings_in(forbidden)):
+            mask_secrets(text, seen)
+            seen += generated_values(text.replace("</", " </"))
+        yield message
+
+
+def _rewritten(message: Message, mask: Callable[[str], str], seen: list[str] | None) -> Message:
+    calls = tuple(call._replace(arguments=_walked(call.arguments, mask, seen)) for call in message.calls)
+    return message._replace(content=_walked(message.content, mask, seen), calls=calls)
+
+
+def _walked(value: Any, mask: Callable[[str], str], seen: list[str] | None, unpack: int = 2) -> Any:
     """JSON is masked string by string, so that it stays JSON and escapes cannot hide a secret."""
     if isinstance(value, dict):
-        return {mask_secrets(name): _masked(child, known, name, unpack) for name, child in value.items()}
+        # The content of a written file is not repacked: `extract` gives back its very bytes.
+        return {
+            mask(name) if len(name) > 16 else name: _walked(child, mask, seen, 0 if name == "content" else unpack)
+            for name, child in mask_fields(value, seen).items()
+        }
     if isinstance(value, list):
-        return [_masked(child, known, key, unpack) for child in value]
-    if value and not isinstance(value, bool) and key and names_secret(key):
-        return MASK
+        return [_walked(child, mask, seen, unpack) for child in _as_command(value, mask)]
     if not isinstance(value, str):
         return value
-    # The content of a written file is not repacked: `extract` gives back its very bytes.
-    if unpack and key != "content" and (inner := embedded(value)) is not value:
-        masked = _masked(inner, known, "", unpack - 1)
-        return value if masked == inner else _packed(masked)
-    masked = mask_secrets(value, known)
-    plain = inert(masked)
-    # Colour codes can hide a key from the masks. Only then are they dropped.
-    return masked if plain is masked or (again := mask_secrets(plain)) == plain else again
+    if unpack and (inner := embedded(value)) is not value:
+        masked = _walked(inner, mask, seen, unpack - 1)
+        return value if masked == inner else json.dumps(masked, ensure_ascii=False)
+    return mask(value)
 
 
-def _packed(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _as_command(items: list[Any], mask: Callable[[str], str]) -> list[Any]:
+    """In `["mysql", "--password", "…"]`, only the words before a secret show that it is one."""
+    if not all(isinstance(item, str) for item in items) or not any(item.startswith("-") for item in items):
+        return items
+    words = [place for place, item in enumerate(items) if item and item.split() == [item]]
+    line = " ".join(items[place] for place in words)
+    masked = mask(line).replace("[masked ", "[masked\0").split(" ")
+    if len(masked) != len(words):
+        return items
+    changed = dict(zip(words, masked, strict=True))
+    return [
+        changed[place].replace("[masked\0", "[masked ") if place in changed else item
+        for place, item in enumerate(items)
+    ]
+
+
+def _masked(text: str, seen: list[str]) -> str:
+    plain = inert(text)
+    if plain is text:
+        return mask_secrets(text, seen)
+    # Colour codes can hide a key from the masks, or cut one in two. Only then are they dropped.
+    masked, masked_plain = mask_secrets(text), mask_secrets(plain, seen)
+    return masked if inert(masked) == masked_plain else masked_plain
+
+
+def _without(followed: Followed, text: str) -> str:
+    masked = followed.masked(text)
+    return text if masked is text else mask_secrets(masked)

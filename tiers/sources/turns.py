@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tiers.rails.secrets import MASK, names_secret
+from tiers.rails.fields import mask_fields
 from tiers.sources.cleaning import own_messages
 from tiers.sources.echoes import settled
 from tiers.sources.model import Message, Transcript
 from tiers.sources.records import embedded
+from tiers.sources.withheld import without_typed_output
 
 ROLES = ("user", "assistant", "call", "tool")
 USER, ASSISTANT, CALL, TOOL = range(4)
@@ -29,7 +30,7 @@ class Turn(NamedTuple):
 def turns_of(transcript: Transcript) -> Iterator[Turn]:
     """Decoded, but not yet through the masks. A message without a time takes the one before it."""
     time = transcript.start or 0.0
-    for message in settled(own_messages(transcript.messages)):
+    for message in settled(own_messages(without_typed_output(transcript.messages))):
         time = message.time or time
         for part in range(len(message.calls) + 1):
             text = turn_text(message, part)
@@ -48,15 +49,13 @@ def turn_text(message: Message, part: int) -> str:
 
 def _lines(value: Any, key: str = "", unpack: int = 2) -> Iterator[str]:
     if isinstance(value, dict):
-        for name, child in value.items():
+        for name, child in mask_fields(value).items():
             if name == "command" and isinstance(child, list):
                 child = " ".join(map(str, child))
             yield from _lines(child, "" if name in _PLAIN_KEYS else name, unpack)
     elif isinstance(value, list):
         for child in value:
             yield from _lines(child, key, unpack)
-    elif key and value and value is not True and names_secret(key):
-        yield f"{key}: {MASK}"  # decoded, it would have no quotes to say where it ends
     elif isinstance(value, str) and unpack and value.startswith('{"') and value.endswith("}") and "\\" in value:
         yield from _lines(embedded(value), key, unpack - 1)
     elif value:

@@ -1,23 +1,33 @@
 """Rail 2, for the past: what a tool call read from a forbidden file, or wrote to one, is withheld."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tiers.rails.secrets import finds
-from tiers.sources.model import Call, mapping, string
+from tiers.sources.model import Call, Message, mapping, string
 
 WITHHELD = "[withheld: this touched a file that recall never reads]"
 
-_WRITERS = frozenset({"write_file", "patch", "apply_patch", "write", "edit", "multiedit"})
+_WRITERS = frozenset(
+    """write_file patch apply_patch write edit multiedit replace editor create edit_file create_file write_to_file
+    replace_in_file str_replace str_replace_editor str_replace_based_edit_tool""".split()
+)
+_PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "target_file", "file")
+_PATCH_KEYS = ("patch", "input", "patchText")
+_REMARK_KEYS = frozenset({"description", "justification", "explanation", "todos", "plan"})  # these open no file
+_ENV_FILE = (
+    r"\.env(?:[._-](?:local|production|prod|development|dev|staging|stage|test|testing|ci|qa|preview|docker|secrets?"
+    r"|bak|backup|old|orig|save))*"
+)
 _FORBIDDEN = (
     r"""(?i)(?:^|[\s/\\"'`=<>:,(\[{*])"""
-    r"(?:\.env(?:\.(?:local|production|prod|development|dev|staging|bak)|\*)?|auth\.json|state\.db(?:-wal)?"
+    rf"(?:{_ENV_FILE}(?:\.?\*)?|auth\.json|state\.db(?:-wal)?"
     r"""|\.ssh|\.aws|sessions\.json|request_dump_[\w*.-]*)(?:$|[\s/\\"'`;|&)>,\]}])"""
 )
 # As `grep -r`, `head` and Hermes's search tool name one of those files beside its text.
 _FORBIDDEN_MATCH = (
-    r"""(?m)(?:^|/|"path\\?": \\?"|"output\\?": ?\\?"|\\n|==> )(?:\.env|auth\.json|\.ssh/[\w.-]+|\.aws/\w+)"""
+    rf"""(?m)(?:^|/|"path\\?": \\?"|"output\\?": ?\\?"|\\n|==> )(?:{_ENV_FILE}|auth\.json|\.ssh/[\w.-]+|\.aws/\w+)"""
     r"""(?::[^\s/\\]|-\d+-|\\?", \\?"line| <==)"""
 )
 _KEY_IN_USE = r"\b((?:ssh|scp|sftp) (?:[^\s;|&]+ ){0,6}?)-i [^\s;|&]+"  # that logs in, and prints no key
@@ -28,12 +38,29 @@ def names_forbidden(text: str) -> bool:
 
 
 def output_withheld(call: Call, output: str) -> bool:
+    return touches_forbidden(call) or (call.name.lower() not in _WRITERS and finds(_FORBIDDEN_MATCH, output))
+
+
+def touches_forbidden(call: Call) -> bool:
     if call.name.lower() in _WRITERS:
         return names_forbidden(_targets(call))
-    named = "\n".join(_strings(call.arguments))
-    if names_forbidden(named) and names_forbidden(re.sub(_KEY_IN_USE, r"\1", named)):
-        return True
-    return finds(_FORBIDDEN_MATCH, output)
+    named = "\n".join(strings_in(call.arguments))
+    return names_forbidden(named) and names_forbidden(re.sub(_KEY_IN_USE, r"\1", named))
+
+
+def without_typed_output(messages: Iterable[Message]) -> Iterator[Message]:
+    """An earlier release stored Claude Code's `!command` and its output as two messages of the user."""
+    command = ""
+    for message in messages:
+        if message.role == "user":
+            typed, tag, output = message.content.partition("<bash-stdout>")
+            if typed.lstrip().startswith("<bash-input>"):
+                command = typed
+            elif typed.strip():
+                command = tag = ""
+            if tag and output_withheld(Call("", "bash", command), output):
+                message = message._replace(content=WITHHELD)
+        yield message
 
 
 def without_forbidden_text(call: Call) -> Call:
@@ -47,14 +74,18 @@ def without_forbidden_text(call: Call) -> Call:
 
 def _targets(call: Call) -> str:
     arguments = mapping(call.arguments)
-    patch = string(arguments.get("patch"), arguments.get("input"), call.arguments)
+    patch = string(*map(arguments.get, _PATCH_KEYS), call.arguments)
     headers = "\n".join(line for line in patch.splitlines() if line.startswith("***") and ":" in line)
-    return headers or string(arguments.get("path"), arguments.get("file_path"))
+    return headers or string(*map(arguments.get, _PATH_KEYS))
 
 
-def _strings(value: Any) -> Iterator[str]:
+def strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _strings(child)
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            if key not in _REMARK_KEYS:
+                yield from strings_in(child)
+    elif isinstance(value, list):
+        for child in value:
+            yield from strings_in(child)

@@ -1,0 +1,54 @@
+"""Rail 2 for decoded JSON, where a value no longer stands beside its name."""
+
+import functools
+from typing import Any
+
+from tiers.rails.secrets import MASK, mask_secrets
+
+_NAME_KEYS = ("name", "key", "Name", "Key", "ParameterKey")
+_VALUE_KEYS = ("value", "Value", "ParameterValue")
+_HEADERS = ("authorization", "cookie")  # text rules keep their scheme and names
+
+
+def mask_fields(record: dict[str, Any], seen: list[str] | None = None) -> dict[str, Any]:
+    """The record with the values masked that their keys, or the name beside them, show to be secrets."""
+    masked = {key: _masked(key, value, seen) for key, value in record.items() if value and _may_name_one(key)}
+    for key in _VALUE_KEYS:
+        if key in record:
+            name = next((record[label] for label in _NAME_KEYS if isinstance(record.get(label), str)), "")
+            if _may_name_one(name):
+                masked[key] = _masked(name, record[key], seen)
+    if record.get("kind") == "Secret":
+        for key in ("data", "stringData"):
+            if isinstance(record.get(key), dict):
+                masked[key] = {name: _masked("password", value, seen) for name, value in record[key].items()}
+    return record | masked if masked else record
+
+
+@functools.lru_cache(4096)
+def _may_name_one(key: str) -> bool:
+    """Spares the finders' import for the keys of ordinary tool calls."""
+    lower = key[-64:].lower()
+    parts = ("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "cookie", "mnemonic", "phrase", "senha")
+    return any(part in lower for part in parts) or not lower.isascii()
+
+
+def _masked(name: str, value: Any, seen: list[str] | None) -> Any:
+    from tiers.rails.finders import names, values
+
+    if isinstance(value, list):
+        return [_masked(name, child, seen) for child in value]
+    if isinstance(value, bool) or not isinstance(value, str | int) or MASK in (text := str(value)):
+        return value
+    if name.lower().endswith(_HEADERS):
+        return mask_secrets(f"{name}: {text}", seen).removeprefix(f"{name}: ") if text == value else value
+    least = names.least_grade(name[-64:].encode("utf-8", "replace"))
+    if least == values.RANDOM:  # the text rules tell such a key from an id
+        is_secret = mask_secrets(f'{name}: "{text[: values.JUDGED]}"').endswith(f'"{MASK}"')
+    else:
+        is_secret = values.literal_reaches(text.strip()[: values.JUDGED].encode("utf-8", "replace"), least)
+    if not is_secret or (text.isdigit() and len(text) < 4):
+        return value
+    if seen is not None:
+        seen.append(text)
+    return MASK

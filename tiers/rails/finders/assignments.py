@@ -1,0 +1,219 @@
+"""A secret after its name: `name = value` in any notation, and a name and a value given as a pair."""
+
+import re
+
+from tiers.rails.finders import values
+from tiers.rails.finders.bare import Setting, secret_at
+from tiers.rails.finders.names import least_grade
+from tiers.rails.finders.values import JUDGED, MIXED, NEVER, NUMBERED, RANDOM, WORDS, Spans
+
+_NAME_BYTES = bytes([*range(48, 58), *range(65, 91), *range(97, 123), *b"_.-"])
+_CLOSED = rb"""(?:\\{0,3}["'`])?[\])*]{0,2}"""
+_TYPE = rb"(?::[ \t]*&?(?:'static )?[A-Za-z][\w.\[\]<>?]{1,24}(?: \| \w+)?| &?[a-z]+)(?= = )"
+_ASSIGNS = re.compile(
+    _CLOSED + rb"(?:%s)?[ \t]*(?:(?P<tests>[=!]==?(?= ?[\"'])|\|\||\?\?(?!=))"
+    rb"|:=|=>|\?\??=|<-|:-(?=[^\s}]+\})|=(?!=)|:(?![:?+]\w*[ }]|:)"
+    rb"|\xef\xbc\x9a)(?:\*\*(?= ))?[ \t]*" % _TYPE
+)
+# Most values are one word that the name does not make a secret, and need no closer look.
+_PLAIN = re.compile(rb"""["']?(?!new )([\w.-]+)(?:["']?[,;]?\s*\n|["'][,;) ]|[,;)] | [|=}])""")
+_WRAPPED = rb"(?:(?:new )?(?:String(?:::from)?|Secret\w*(?:::new)?|Some|\[\]byte|Buffer\.from|str)\(|\[\s*)(?=b?[\"'])"
+_ARGUMENT = rb"""\\{0,3}["'],[ \t]*(?:(?:default|value) ?= ?)?(?=\\{0,3}["'])|\((?=\\{0,3}["'])"""
+_ELEMENT = rb"""["']?>\s{0,40}(?:<!\[CDATA\[)?([^<\n]{1,400}?)(?:\]\]>)?\s{0,40}</"""
+_VALUE_KEY = rb"""[<"'\\-]*(?i:(?:parameter)?value|string(?=>)|default|body|secret-string)[\\"']*"""
+_OTHER_KEY = rb"""(?:[\\"'-]*(?i:type|description|sensitive)[\\"']*[ \t]*[:= ] *(?:"[^"\n]{0,120}"|\w+)[\s,]+)"""
+_PAIRED = (
+    _CLOSED + rb"(?:[\s,{]|</\w+>|\\n){1,80}+%s{0,3}%s(?:(?P<element>(?=>))|[ \t]*(?:=>|[:=])[ \t]*|(?<=[a-z]) (?=\S))"
+) % (_OTHER_KEY, _VALUE_KEY)
+_LEADS_LINE = rb"[\s\d>+#|-]*(?:\xe2\x86\x92\s*)?(?:[\w./-]+:\d+:\s*)?(?:(?:export|set|ENV|ARG) )?"
+_ERROR = rb"(?i)(?:unexpected|expected|invalid|unknown|illegal|unrecognized|bad|syntax|next|last|missing) $"
+
+
+def named(data: bytes, start: int, end: int) -> Spans:
+    start, name = _name(data, start, end)
+    if (least := least_grade(name)) == NEVER:
+        return ()
+    link = _ASSIGNS.match(data, end, end + JUDGED)
+    if link and (plain := _PLAIN.match(data, link.end(), link.end() + 64)) and values.grade(plain[1]) < least:
+        return ()
+    before = data[values.line_start(data, start, 80) : start]
+    if link:
+        return _assigned(data, name, before, link, least)
+    if link := re.compile(_PAIRED).match(data, end, end + 500):
+        return _paired(data, link, least)
+    if link := re.compile(_ARGUMENT).match(data, end, end + JUDGED):
+        spans = values.string_secret(data, link.end(), _least_as_argument(name, before, link[0], least))
+        return [(first, last) for first, last in spans if not values.is_variable(data[first:last])]
+    return _element(data, end, least) if re.search(rb"""<(?:\w+:)?$|<\w+ [^<>]*["']$""", before) else ()
+
+
+def weak(data: bytes, start: int, end: int) -> Spans:
+    """`key`, `sig` or `session`, which mostly name ids and hashes. Only in a URL or in capitals do those count."""
+    start, name = _name(data, start, end)
+    link = _ASSIGNS.match(data, end, end + JUDGED)
+    if not link:
+        return ()
+    if data[start - 1 : start] in (b"?", b"&") and name.lower() in (
+        b"key",
+        b"sig",
+        b"signature",
+        b"code",
+        b"x-amz-signature",
+    ):
+        return secret_at(data, link.end(), MIXED, Setting(in_list=True))
+    if least_grade(name) < RANDOM:
+        return named(data, start, end)
+    is_id = re.compile(
+        rb"""[\\"']*(?:0x)?(?:[0-9a-f-]{16,}\b|(?:ssh|sha\d+)-|[A-Za-z]{2}[\w.-]*:|[\w.-]*/[a-z-]+/)"""
+    ).match(data, link.end(), link.end() + JUDGED)
+    in_cookie = name.lower().endswith((b"sessid", b"sessionid", b"sid")) and link[0] == b"="
+    if (is_id and not (name.isupper() or in_cookie)) or name.lower().endswith((b"sig", b"signature")):
+        return ()
+    return named(data, start, end)
+
+
+def spaced(data: bytes, start: int, end: int) -> Spans:
+    """`--token VALUE`, `ENV DB_PASSWORD VALUE`, `requirepass VALUE`, or a row of a table."""
+    start, name = _name(data, start, end)
+    least = least_grade(name)
+    link = re.compile(rb"""["`]?[ \t]+(?:\| +)?""").match(data, end, end + JUDGED)
+    if least == NEVER or not link or name.endswith(b".") or data[start - 1 : start] in (b"/", b"$"):
+        return ()
+    if name.startswith(b"-"):
+        return secret_at(data, link.end(), least, Setting(shell=True)) if link[0].isspace() else ()
+    if name.lower() in (b"pass", b"auth", b"key", b"pin") or data[link.end() : link.end() + 1] in b"([{<":
+        return ()
+    spans = secret_at(data, link.end(), max(least, MIXED), Setting())
+    # Among words, only what is plainly generated or ends its line is the name's value.
+    ends = re.compile(rb"""["'`]?(?:[ \t]*(?:[;|)\r\n]|$)| /M\b| -)""")
+    plain = name.isalpha() and name.lower() in (b"token", b"secret", b"secrets", b"credential", b"credentials")
+    return [
+        (first, last)
+        for first, last in spans
+        if is_candidate(data[first:last])
+        and (values.looks_generated(data[first:last]) or (not plain and ends.match(data, last)))
+    ]
+
+
+def is_candidate(value: bytes) -> bool:
+    """Whether a word among other words could be a secret, and is no id, address or piece of code."""
+    other = (
+        rb"[0-9a-f]{7,8}$|[@#]\w[\w/.-]*$|[A-Z]+-\d+$|[\w.+-]+@[\w-]+\.[a-z.]+$|-|[\w.]+\(.*\)$|[A-Za-z]+\(\d+$|[a-z_.]+[(\[]|[\w.-]+=[^=]"
+        rb"|[A-Za-z_.]+[?*:]+$|\*|[a-z]+[0-9]*(?:_[a-z]+[0-9]*)+$|[A-Z0-9]+(?:_[A-Z0-9]+)+$|[a-z]+!+$|[A-Z]{1,4}\d{2,5}$"
+    )
+    return len(value) >= 6 and not re.match(other, value[:JUDGED]) and not values.is_variable(value)
+
+
+def value_first(data: bytes, start: int, end: int) -> Spans:
+    pair = re.compile(
+        rb"""[\\"']*[:=] ?(\S{3,200})(\s+)[\\"']*(?:[Nn]ame|[Kk]ey)[\\"']*[:=] ?[\\"']*([\w.-]{1,80})"""
+    ).match(data, end, end + 400)
+    if not pair or (least := least_grade(pair[3])) == NEVER:
+        return ()
+    # On lines of their own, the two belong together only if the value opens the item.
+    if b"\n" in pair[2] and not re.search(rb"""(?:- |\{\s*[\\"']*)$""", data[max(0, start - 40) : start]):
+        return ()
+    return secret_at(data, pair.start(1), least, Setting())
+
+
+def in_script(data: bytes, start: int, end: int) -> Spans:
+    """The word for a password in a script that puts no spaces around a value."""
+    found = re.compile(rb"""(?:[\x80-\xff]|[ :="'-]){1,48}?([!#-&(-~]{4,200})""").match(data, end, end + 300)
+    if found and values.grade(value := found[1].rstrip(b".,")) >= NUMBERED and (is_candidate(value) or value.isdigit()):
+        yield found.start(1), found.start(1) + len(value)
+
+
+def _name(data: bytes, start: int, end: int) -> tuple[int, bytes]:
+    before = data[max(0, start - 64) : start]
+    start -= len(before) - len(before.rstrip(_NAME_BYTES))
+    if data[start - 1 : start] == b"\\" and data[start] in b"nrt":
+        start += 1
+    return start, data[start:end]
+
+
+def _assigned(data: bytes, name: bytes, before: bytes, link: re.Match[bytes], least: int) -> Spans:
+    at = link.end()
+    if link["tests"]:
+        return values.string_secret(data, at, max(least, MIXED))
+    if (before.endswith(b"/") and b"=" not in link[0]) or re.search(_ERROR, before) or before.endswith(b"? "):
+        least = RANDOM  # a file, a parser's token or a condition's branch, and then a colon
+    elif name.lower() == b"pass" and b":" in link[0] and not re.search(rb"(?i)(?:user|login)\S* \S+ $", before):
+        return _after_pass(data, at, name)
+    if wrapped := re.compile(_WRAPPED).match(data, at, at + JUDGED):
+        return _strings(data, wrapped.end(), max(least, MIXED))
+    if block := re.compile(rb"(?:([|>][+-]?\d?)[ \t]*)?\r?\n").match(data, at):
+        return below(data, block.end(), len(before), least if block[1] else max(least, MIXED), whole=bool(block[1]))
+    tight = link[0] in (b"=", b":-")
+    setting = Setting(
+        opens_line=bool(re.fullmatch(_LEADS_LINE, before)),
+        shell=tight and (name.isupper() or name.startswith(b"-")),
+        in_list=tight and before.endswith((b"?", b"&", b";")),
+    )
+    return secret_at(data, at, least, setting)
+
+
+def _after_pass(data: bytes, at: int, name: bytes) -> Spans:
+    """A test runner writes `PASS: test_v2`, and a mailer's settings have `pass: VALUE`."""
+    for first, last in secret_at(data, at, MIXED, Setting()):
+        value = data[first:last][:JUDGED]
+        if re.search(rb"(?i)test|spec|/|::|_|=", value) or data[last : last + 1] == b" ":
+            is_secret = name.islower() and (values.looks_generated(value) or (first > at and b"=" not in value))
+        else:
+            is_secret = name.islower() or is_candidate(value)
+        if is_secret:
+            yield first, last
+
+
+def _strings(data: bytes, at: int, least: int) -> Spans:
+    """A string, and those after it in its list."""
+    while spans := list(values.string_secret(data, at, least)):
+        yield from spans
+        if not (comma := re.compile(rb"""["'],\s*""").match(data, spans[0][1])):
+            return
+        at = comma.end()
+
+
+def below(data: bytes, at: int, indent: int, least: int, *, whole: bool) -> Spans:
+    """A value on the lines under its name: a whole YAML block, or else words that stand alone on their lines."""
+    if whole:
+        block = re.compile(rb"([ \t]{%d,})(\S.*+)(?:\n\1.*+)*+" % min(indent + 1, 2))
+        found = block.match(data, at, at + JUDGED)
+        if found and (values.literal_reaches(found[2].strip(), least) or found[2].startswith(b"-----BEGIN")):
+            found = block.match(data, at) or found
+            yield found.start(2), found.start() + len(found[0].rstrip())
+        return
+    alone = re.compile(rb"""\n?(?:```\w*\n)?[ \t]*(?:- )?["']?([^\s"']{6,200}?)["']?,?[ \t\r]*(?:\n|$)""")
+    while (found := alone.match(data, at, at + 400)) and values.grade(found[1]) >= least and is_candidate(found[1]):
+        if re.search(rb"[:;({\[<]$|[(<]", found[1]):
+            return
+        yield found.span(1)
+        at = found.end()
+
+
+def _paired(data: bytes, link: re.Match[bytes], least: int) -> Spans:
+    at = link.end()
+    if link["element"] is not None:
+        return _element(data, at, least)
+    if link[0].endswith(b" ") and not re.search(rb"[:=>] *$|--\S+ $", link[0]):
+        return ()  # the word "value" in a sentence
+    if block := re.compile(rb"[|>][+-]?\r?\n").match(data, at):
+        return below(data, block.end(), 1, least, whole=True)
+    return secret_at(data, at, least, Setting(opens_line=b"\n" in link[0], shell=b"--" in link[0]))
+
+
+def _element(data: bytes, at: int, least: int) -> Spans:
+    found = re.compile(_ELEMENT).match(data, at, at + 600)
+    if found and values.literal_reaches(found[1], least if data[at] == ord(">") else max(least, MIXED)):
+        yield found.span(1)
+
+
+def _least_as_argument(name: bytes, before: bytes, link: bytes, least: int) -> int:
+    """`define("PASSWORD", "word")` sets one, while `["password", "email"]` lists names."""
+    if link == b"(":
+        sets = re.search(
+            rb"(?i)(?:^|\.)(?:set|with)?_?(?:password|secret|(?:api|access|auth|bearer)?_?(?:token|key))$", name
+        )
+        return max(least, NUMBERED if least == WORDS else MIXED) if sets else max(least, RANDOM)
+    if re.search(rb"""(?i)(?:define|setenv|putenv|setProperty|put|set)\( ?\\*["']$""", before):
+        return least
+    return max(least, MIXED)

@@ -1,0 +1,91 @@
+"""Secrets among the arguments of a command, an SQL statement or a call that logs in."""
+
+import re
+
+from tiers.rails.finders import values
+from tiers.rails.finders.bare import Setting, secret_at
+from tiers.rails.finders.places import cookies_at
+from tiers.rails.finders.values import JUDGED, MIXED, WORDS, Spans
+
+_LONGEST_COMMAND = 1000
+_USER = rb"""\\?["']?[^\s:"']*["']?"""
+# For each command, what stands between its name and a password.
+_OPTIONS = (
+    (rb"curl", rb" (?:-[a-zA-Z]*[uUE] ?|--(?:proxy-)?(?:user|cert)[ =])" + _USER + rb":(?!//)"),
+    (rb"mysql.*|mariadb.*|7za?|(?:un)?rar", rb" -h?p(?=\S)"),
+    (rb"sshpass", rb"^ (?:-v )?-p ?"),
+    (rb"vault login", rb"^ (?!-|\w+=)"),
+    (rb"mongo.*|.* login|cqlsh", rb" -p[ =]"),
+    (rb".*-cli", rb" (?:-a|AUTH|auth) "),
+    (rb"sqlcmd|bcp|(?:un)?zip|mosquitto.*|ipmitool", rb" -P ?"),
+    (rb"ldap.*|add-generic-password", rb" -w "),
+    (rb"htpasswd", rb"^(?= .*-\w*b)(?: \S+){2,5} (?=\S+$)"),
+    (rb"smbclient", rb" (?:-U ?|--user[ =])[^\s%]+%"),
+    (rb"openssl", rb""" ["']?pass:| -[kK] """),
+    (rb"lftp", rb" -u [^\s,]+,"),
+    (rb"ssh-keygen", rb" -[NP] "),
+    (rb"sqlplus", rb"^ (?:-\w+ )?\w+/(?=[^\s@]+@)"),
+    (rb"rabbitmqctl", rb" (?:add_user|change_password|authenticate_user) \S+ "),
+    (rb"net user", rb"^ \S+ (?!/)"),
+    (rb"ConvertTo-SecureString", rb"""^(?: -\w+)* (?=["'])"""),
+    (rb"AUTH|add-authtoken", rb"^ (?:[a-z]+ )?(?=\S*\d\S*$)"),
+)
+_REST = rb"""(?:\\\r?\n|\\.|"[^"\n]*+"|'[^'\n]*+'|[;|&](?=[^\s&|])|[^\n;|&])*+"""
+
+
+def command(data: bytes, start: int, end: int) -> Spans:
+    name = data[start:end]
+    again = data.find(name + b" ", end, end + _LONGEST_COMMAND)  # that has a cue of its own
+    rest = re.compile(_REST).match(data, end, again if again > 0 else end + _LONGEST_COMMAND)
+    line = rest[0].rstrip().replace(b"\t", b" ").replace(b"\n", b" ") if rest else b""
+    option = next(option for names, option in _OPTIONS if re.fullmatch(names, name))
+    for found in re.finditer(option, line):
+        yield from _argument(data, end + found.end(), found[0], name)
+    if name == b"curl":
+        for found in re.finditer(rb""" (?:-[a-zA-Z]*b ?|--cookie[ =])\$?\\?["']?""", line):
+            yield from cookies_at(data, end + found.end())
+
+
+def _argument(data: bytes, at: int, option: bytes, name: bytes) -> Spans:
+    user = re.search(rb"""([^\s"'=]{16,}):$""", option)
+    if user and values.grade(user[1]) == values.RANDOM:  # a key as the user, with no password
+        yield at - 1 - len(user[1]), at - 1
+    if (option.count(b'"') + option.count(b"'")) % 2:
+        found = re.compile(rb"""[^"'\n]+?(?=\\?["'])""").match(data, at, at + JUDGED)
+    elif values.quoted_at(data, at, 8):
+        yield from values.string_secret(data, at, WORDS)
+        return
+    else:
+        found = re.compile(rb"[^\s@]+" if name == b"sqlplus" else rb"""(?:(?!\\n)[^\s"'`]|["'](?=\w))+""").match(
+            data, at, at + JUDGED
+        )
+    value = found[0].rstrip(b";,)") if found else b""
+    if not value.startswith(b"-") and values.literal_reaches(
+        value, MIXED if name in (b"AUTH", b"vault login") else WORDS
+    ):
+        yield at, at + len(value)
+
+
+def piped(data: bytes, start: int, end: int) -> Spans:
+    """`echo PASSWORD | sudo -S`, and other commands that read one."""
+    echo = rb"""(?:echo|printf)(?: -n| ["']?%s\S*)? ("[^"\n]+"|'[^'\n]+'|[^\s|]+) ?\|[^|\n]*$"""
+    found = re.compile(echo).search(data, max(0, start - JUDGED), end)
+    if not found:
+        return ()
+    if b"chpasswd" in data[end : end + 16] and (user := re.match(_USER + b":", found[1])):
+        return _argument(data, found.start(1) + user.end(), user[0], b"")
+    return secret_at(data, found.start(1), WORDS, Setting(shell=True))
+
+
+def sql(data: bytes, start: int, end: int) -> Spans:
+    return values.string_secret(data, end, WORDS)
+
+
+def login(data: bytes, start: int, end: int) -> Spans:
+    """The password in `login("user", "password")`, or the key in `jwt.sign(claims, "key")`."""
+    argument = rb"""\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\n]*\}|[\w.$]+),\s*"""
+    for _ in range(2 if b"onnect" in data[start:end] else 1):
+        if not (found := re.compile(argument).match(data, end, end + JUDGED)):
+            return ()
+        end = found.end()
+    return values.string_secret(data, end, values.NUMBERED)

@@ -1,0 +1,182 @@
+"""How much a value looks like a secret, whatever its name. Patterns are compiled when first used."""
+
+import functools
+import re
+from collections.abc import Iterable
+
+Span = tuple[int, int]
+Spans = Iterable[Span]
+
+# The grades, by example: `$TOKEN`, `sunshine`, `summer-2024`, `hunter2`, and 16 or more generated characters.
+HARMLESS, WORDS, NUMBERED, MIXED, RANDOM, NEVER = range(6)
+
+JUDGED = 200  # bytes of a value; judging no more keeps a run of harmless names linear
+MASKED = b"[masked_secret]"
+UUID = rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
+_QUOTED = (
+    rb'''(?:[bruLN@]|br|rb)?(?:"""([^"]{1,4000})"""|\\{1,3}"((?:[^"\\\n]|\\(?![\\"n]))*+)|"((?:[^"\\\n]|\\.)*+)'''
+    rb"""|\\?'((?:[^'\\\n]|''(?=\w)|\\'(?=\w)|\\(?!'))*+)|`([^`\n]*+)"""
+    rb"""|\xe2\x80[\x98\x9c]((?:(?!\xe2\x80[\x99\x9d]).)*+))"""
+)
+_CLOSES_A_STRING = rb"[\s),;:\]}+%.|](?:.{0,5}$|.*\s)|[,;)\]}]+[\w.]*[(:=\[]?$|\\n"  # as in input("Password: ")
+_STAND_IN = (
+    rb"\[masked |\$[{(]|.*(?:%s:%s|\$\{|\{\{|\$\([a-z]+ |#\{\w|\{[a-z_.]+\})"
+    rb"|\$(?:env:\w+|\d$|[A-Z_][A-Z0-9_]*+(?![a-z!@#]))"
+    rb"|\$[A-Za-z_]+\d?(?:[/.,;:)\[\"'\\-]|$)|<[\w .:/|'-]*>(?!\w)|<[A-Za-z_-]+$|<%|<\?"
+    rb"|\{\w{0,2}\}$|%\(?\w*\)?[sdvqr]\b"
+    rb"|%\w+%$|@\w+@$|__\w+__$|[:@][a-z_]+$|!(?:Ref|Sub|GetAtt|vault|secret|ENV|env)\b|ENC[\[(]|\\\([\w.]+\)"
+    rb"|.*(?:\.\.\.|\xe2\x80\xa6|\*\*\*|\xe2\x80\xa2\xe2\x80\xa2)|(?:[\w-]{0,12}[_-])?(?:[xX]{3,}[_-]?)+$|[\W_]*$"
+)
+_FILL_IN = (
+    rb"(?i:[\[(]?(?:your|insert|replace|enter|paste|put)[_ -]?(?:[a-z]|2fa|auth0|s3|[_ -])*[\])]?$|[a-z_-]+[_-]here$"
+    rb"|[\[(]?(?:redacted|hidden|filtered|masked|sensitive|placeholder|omitted|not[ _-]?set)\b)"
+)
+_PLACE = (
+    rb"(?:~|\.{1,2}|(?:/(?:[a-z_.-]{2,}|Users|Volumes|Library)))/[\w.@ /-]*$|/[a-z_-]+$|[A-Za-z]:\\|\.\\"
+    rb"|[a-z][a-z0-9+]*://|arn:aws|projects/[\w-]+/|(?:env|file|vault|secret|ssm|keyring|ref):[\w/.#-]+$"
+    rb"|[\w./-]*\.(?:pem|key|crt|pub|json|ya?ml|txt|env|toml|[cm]?[jt]sx?|py|md|go|rs|rb|sh|conf|ini|p12|jks|html|log"
+    rb"|sql|java|php|com|org|net|io|dev|local|internal)(?::\d+)*$|[a-z_-]+(?:/[a-z_.-]+){2,}/?$"
+)
+_MEASURE = (
+    rb"[~^<>=v]{0,2}\d+(?:\.[\dx]+){1,3}(?:[-+][\w.]+)?$|\d{4}-\d\d-\d\d|\d+:\d\d|#[0-9a-f]{6}$|(?:Ctrl|Cmd|Alt|Shift)\+"
+    rb"|(?i:[\d.,_]+[ -]?(?:[mnu]?s|[mhdkwyx%]|[kmg]i?b|px|r?em|min|sec|st|nd|rd|th"
+    rb"|(?:bit|byte|char|character|digit|day|hour|minute|second|word)s?))$"
+)
+# Technical words with digits in them.
+_TERMS = (
+    rb"(?i)sha-?(?:1|2|3|224|256|384|512)|md5|base(?:32|58|64)|b64|utf-?(?:8|16)|oauth[12]|argon2(?:id?|d)?|pbkdf2"
+    rb"|(?:ed|x|curve)25519|secp256[kr]1|(?<![a-z0-9])[hrep]s(?:256|384|512)|aes-?(?:128|192|256)|rsa-?\d{4}|x509"
+    rb"|pkcs#?\d\d?|u?int(?:8|16|32|64)|bip-?(?:32|39|44)|erc-?\d+|web3|auth0|libp2p|chacha20|poly1305|1password|log4j"
+    rb"|(?<![a-z0-9])(?:k8s|i18n|e2e|2fa|s3|ec2|wpa[23]|ipv[46]|v\d\d?|[uif](?:8|16|32|64)|fido2|http[23])(?![a-z0-9])"
+)
+# What is said of a secret where the secret itself could stand.
+_STATES = frozenset(
+    b"""none null nil true false yes no on off undefined unknown empty blank unset set required optional missing present
+    invalid valid expired revoked incorrect correct wrong ok okay failed failure error denied enabled disabled auto
+    default inherit include omit same-origin always never prompt ask await new async function lambda yield typeof not
+    str string text int integer number bytes bool boolean any object varchar char buffer secretstr securestring void
+    read write changed unchanged updated rotated reset configured found loaded saved stored encrypted hashed n/a todo
+    tbd same accepted rejected skipped passed pass fail value input data self this env config args command permission
+    current-password new-password sensitive masked hidden redacted available success pending deprecated manual
+    dummy fake mock example sample""".split()
+)
+# Words of a message or a description, which a passphrase seldom has.
+_MESSAGE = (
+    rb"(?i)\b(?:pass(?:word|phrase)s?|secrets?|tokens?|keys?|must|should|required?|invalid|enter|your|cannot|can't|please"
+    rb"|incorrect|not|no|characters?|optional|string|used?|user|error|failed|denied|missing|too|least|from|for|if|see"
+    rb"|the|will|field|value|default|same|was|has|been|mot de passe)\b|^[A-Z][a-z]+ .*\.$"
+)
+_NAMES_ONE = rb"(?i:pass(?:word|wd|phrase|wort)?|pwd?|secret|token|key|cred(?:ential)?|hash(?:ed)?|value|auth|jwt)s?"
+
+
+def quoted_at(data: bytes, at: int, limit: int = JUDGED) -> Span | None:
+    """The inside of the string that opens at `at`. Output that was cut short may lack its end."""
+    found = re.compile(_QUOTED).match(data, at, at + limit)
+    return found.span(found.lastindex) if found and found.lastindex else None
+
+
+def string_secret(data: bytes, at: int, least: int) -> Spans:
+    span = quoted_at(data, at)
+    if span and not re.match(_CLOSES_A_STRING, value := data[span[0] : span[1]]) and literal_reaches(value, least):
+        yield quoted_at(data, at, len(data)) or span
+
+
+def literal_reaches(value: bytes, least: int) -> bool:
+    """For a value that is known to be data, and no variable. Words about a secret are still not one."""
+    rank = grade(value[:JUDGED])
+    return rank >= least and not (rank == WORDS and words_of(value) and is_label(value))
+
+
+def is_label(value: bytes) -> bool:
+    """`Password`, `DB_PASSWORD`, `auth.token` or `x-api-key`: what a secret is called, or where it is kept."""
+    if re.fullmatch(rb"[A-Z0-9]+(?:_[A-Z0-9]+)+|\w+(?:\.\w+)+|[#.\[].*", value):
+        return True
+    words = words_of(value)
+    boasts = {b"my", b"super", b"top", b"very", b"change", b"dev", b"s"}.intersection(words)
+    return not boasts and any(re.fullmatch(_NAMES_ONE, word) for word in words)
+
+
+def is_variable(value: bytes) -> bool:
+    """`user1Password` or `token2`, which have digits and yet are names."""
+    return bool(
+        re.fullmatch(
+            rb"[_$]*(?:(?:[a-z]+\d*[_-]?|[A-Z]+\d*_)(?:[A-Za-z]+\d?_?){0,4}?)?" + _NAMES_ONE + rb"_?[1-9]?", value[:48]
+        )
+    )
+
+
+def words_of(name: bytes) -> list[bytes]:
+    return [word.lower() for word in re.findall(rb"[A-Z]?[a-z\x80-\xff]+|[A-Z]+(?![a-z])", name[:JUDGED])]
+
+
+@functools.lru_cache(2048)
+def grade(value: bytes) -> int:
+    if value.startswith((b"required|", b"nullable|")) or len(value) < 3 or MASKED in value or value.lower() in _STATES:
+        return HARMLESS
+    if _no_value().match(value):
+        return HARMLESS
+    if b" " in value:
+        return _grade_of_phrase(value)
+    if re.fullmatch(UUID, value):
+        return RANDOM
+    plain = re.sub(_TERMS, b"_", value)
+    runs = re.findall(rb"[A-Za-z0-9]+", plain)
+    if not runs and plain.isascii():
+        return HARMLESS
+    if any(map(_is_mixed, runs)):
+        return RANDOM if len(value) >= 16 and (_changes(plain) >= 5 or not all(map(_is_words, runs))) else MIXED
+    if re.search(rb"[!@#$%^&*+=?~]", plain) and re.search(rb"[A-Za-z]", plain) and len(value) >= 6:
+        return MIXED
+    return NUMBERED if any(run.isdigit() for run in runs) else WORDS
+
+
+@functools.cache
+def _no_value() -> re.Pattern[bytes]:
+    return re.compile(b"|".join((_STAND_IN, _FILL_IN, _PLACE, _MEASURE)))
+
+
+def _grade_of_phrase(value: bytes) -> int:
+    if re.search(_MESSAGE, value) or re.search(rb"[=({<\[|]", value):
+        return HARMLESS
+    if re.fullmatch(rb"[a-z]{4}(?: [a-z]{4}){3}", value):
+        return MIXED  # an app password, as Google prints it
+    return MIXED if all(len(word) > 3 and _is_mixed(word) for word in value.split()) else WORDS
+
+
+def _is_mixed(run: bytes) -> bool:
+    if run.isdigit():
+        return len(run) >= 16
+    return not run.isalpha() or not _is_words(run)
+
+
+def _is_words(run: bytes) -> bool:
+    """Generated letters change case too often, or cannot be pronounced."""
+    words = words_of(run)
+    letters = sum(map(len, words))
+    if len(words) >= 4 and letters < 2.9 * len(words):
+        return False
+    if letters >= 16 and (len(re.findall(rb"(?i)[jqxzw]", run)) >= 4 or sum(map(_is_scrap, words)) >= 3):
+        return False
+    if letters >= 10 and len(re.findall(rb"(?i)[aeiouy]", run)) < letters / 5.5:
+        return False
+    return not any(len(word) > 22 or re.search(rb"[^aeiouy]{6}", word) for word in words)
+
+
+def _is_scrap(word: bytes) -> bool:
+    return len(word) == 1 or not re.search(rb"[aeiouy]", word) or bool(re.search(rb"[^aeiouy]{5}|q[^ul]", word))
+
+
+def _changes(value: bytes) -> int:
+    """How often letters give way to digits, or digits to letters."""
+    return len(re.findall(rb"[A-Za-z](?=\d)|\d(?=[A-Za-z])", value))
+
+
+def looks_generated(value: bytes) -> bool:
+    return (rank := grade(value[:JUDGED])) == RANDOM or (rank == MIXED and _changes(value[:JUDGED]) >= 3)
+
+
+def line_start(data: bytes, at: int, reach: int = JUDGED) -> int:
+    """Where the line that holds `at` starts, looking back no further than `reach`."""
+    first = max(0, at - reach)
+    return data.rfind(b"\n", first, at) + 1 or first
