@@ -51,7 +51,8 @@ _VALUE = (
     r"|[A-Za-z]*[A-Z][a-z]?[A-Z][a-z]?[A-Z]|[a-z]{16})"
 )
 _ASSIGNS = rf"""=[^\s=]|[ \t]*(?:[:=]|：|[?!]=|\|\||\?\?|<-)[ \t]*{_VALUE}| &?\w+ = ["`]"""
-_PAIRS = r"""(?:[\s,{]|</\w+>|\\n)+[<"'\\-]*(?i:{_PAIRED_KEYS})\b"""
+_PAIRED_KEYS = "(?:parameter)?value|string>|default|type|description|body|secret-string"
+_PAIRS = rf"""(?:[\s,{{]|</\w+>|\\n)+[<"'\\-]*(?i:{_PAIRED_KEYS})\b"""
 _COMMANDS = (
     r"curl|mysql[a-z]*|mariadb(?:-dump)?|sshpass|redis-cli|valkey-cli|mongo[a-z]*|sqlcmd|bcp|ldap[a-z]+|(?:un)?zip|7za?"
     r"|(?:un)?rar|htpasswd|smbclient|openssl|mosquitto_[ps]ub|ipmitool|lftp|ssh-keygen|sqlplus|rabbitmqctl|net user"
@@ -89,7 +90,8 @@ RULES = (
     rf"(?P<told>(?i:{_PASSWORD}|\bpwd?))(?:'s|[*`,?]*)[ \t]",
     r"(?P<said>(?i:token|secret|\bkey|apikey|\bpass))"
     r" (?:for|of|on|to|I|we|you|is|was):? ",
-    r"""\b(?P<account>(?i:creds|credentials|log ?in|(?:logged|sign) in))(?::| (?:is|are|with|as|for|to|using|\w+ ?[:/]))""",
-    rf"(?P<spaced>{_NAME}|-key)[\"`]?[ \t]+(?:\| )?(?:[\"']|[\w+/-]*[0-9!@#%*+]|[a-z]?[A-Z]+[a-z]+[A-Z]+[a-z]+[A-Z])"
+    r"\b(?P<account>(?i:creds|credentials|log ?in|(?:logged|sign) in))(?::| (?:is|are|with|as|for|to|using|\w+ ?[:/]))",
+    rf"(?P<spaced>{_NAME}|-key)[\"`]?[ \t]+(?:\| )?"
+    rf"(?:[\"']|[\w+/-]*[0-9!@#%*+]|[a-z]?(?:[A-Z]+[a-z]+){{2}}[A-Z])"
     rf"|(?P<option>--[a-z-]*(?:secret|token|key|pass)) ",
 )
