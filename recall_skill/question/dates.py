@@ -26,6 +26,10 @@ _START = r"(?<![\w./:#=-])"
 # After a bare "may", "march" or year, these show that the phrase has ended and no sentence runs through it.
 _PHRASE_ENDS = r"\s*(?:$|[?.,;:!)]|(?:we|i|you|about|with|on|when|for|and|or|at|in|did|what|that|the)\b)"
 
+_BEFORE_DAY = frozenset("on the since by from until to between and before after of for my our".split())
+_BEFORE_IN = frozenset("log logging sign signing check checking opt opting plug plugging".split())
+_AFTER_MAY = frozenset("be have not also still well need take fail break cause help work".split())
+
 _Found = re.Match[str]
 _Reader = Callable[[_Found, date], list[Span]]
 
@@ -88,9 +92,16 @@ def _month_number(name: str) -> int:
 
 
 def _ordinary_word(found: _Found) -> bool:
-    """Whether "may" or "march" is a verb here."""
-    sure = found["month"] not in ("may", "march", "mar", "dec") or found["year"] or found.groupdict().get("th")
-    return not sure and not _ends(found)
+    """Whether "may" or "march" is a verb or a plain noun here. Capitals are no guide, as many people type none."""
+    month, known = found["month"].lower(), found.groupdict()
+    if month not in ("may", "march", "mar", "dec") or found["year"] or known.get("th") or _ends(found):
+        return False
+    before = ["", *found.string[max(0, found.start() - 20) : found.start()].lower().split()][-1]
+    after = [*found.string[found.end() : found.end() + 20].lower().split(), ""][0]
+    if known.get("day"):
+        day_first = found.start("day") < found.start("month")
+        return before not in _BEFORE_DAY and (month == "may" if day_first else before in ("we", "i", "they", "to"))
+    return month == "may" and (before in _BEFORE_IN or after in _AFTER_MAY or (known["cue"] or "").lower() == "this")
 
 
 def _ends(found: _Found) -> bool:
@@ -201,8 +212,8 @@ _GRAMMAR: list[tuple[set[str], str, _Reader]] = [
     (set("12"), rf"(?:in|during) {_YEAR}", _whole_year),
     (
         {"yesterday", "today", "tonight", "night", "morning", "afternoon", "evening"},
-        r"(?:(?:the day before )?yesterday(?: morning| afternoon| evening)?|(?:earlier )?today|tonight|last night"
-        r"|this (?:morning|afternoon|evening))\b",
+        r"(?:(?:the day before )?yesterday(?: morning| afternoon| evening)?|(?:earlier )?(?<!as of )today"
+        r"|tonight|last night|this (?:morning|afternoon|evening))\b",
         _near_day,
     ),
     (

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from recall_skill.question.framing import is_framing
+from recall_skill.question.lead_ins import is_framing
 
 _CLASS_ENDINGS = ("error", "exception", "warning")
 _LEVELS = frozenset("error err exception fatal panic warning warn critical failed failure fail denied".split())
@@ -59,9 +59,10 @@ _GOING_ON = frozenset(
     locally""".split()
 )
 _SPEAKERS = frozenset("we i me us we've i've".split())
-_TAIL_OPENERS = _WH | _AUXILIARIES | frozenset("- -- — – something ring rings sound sounds look looks last".split())
+_TAIL_OPENERS = _WH | _AUXILIARIES | frozenset("- -- — – something ring rings sound sounds look looks".split())
+_ASIDES = frozenset("last time,first time,some point,one point,the past,once more,a while".split(","))
 _SETTINGS = frozenset("ci staging prod production dev deploy startup boot login laptop mac windows docker".split())
-_LINKING = frozenset("error errors exception message problem issue bug one".split())
+_LINKING = frozenset("around sorted occurrence error errors exception message problem issue bug one".split())
 _REPORTING = frozenset(
     "saw with says said saying gives gave throws threw throwing prints printed raises raised".split()
 )
@@ -213,12 +214,23 @@ def _end(low: list[str], start: int) -> int:
     bare = [word.rstrip("?,.;:!") for word in low]
     end = next((at for at in range(start + 1, len(low)) if _asker_resumes(low, bare, at)), len(low))
     tail = next((at + 1 for at in range(end - 1, start, -1) if not _is_plain_talk(bare[at])), start + 2)
-    said = (at for at in range(tail, end) if bare[at] in _GOING_ON or bare[at] in _SPEAKERS)
+    said = (
+        at for at in range(tail, end) if bare[at] in _GOING_ON or bare[at] in _SPEAKERS or _is_aside(bare, at, start)
+    )
     if signs := [at for at in said if bare[at - 1] not in ("be", "not")]:
-        end = next(at for at in range(tail, end) if at in signs or bare[at] in _TAIL_OPENERS)
-    elif start and bare[end - 2 : end] == ["last", "time"]:
-        end -= 2
+        end = next(at for at in range(tail, end) if at in signs or _opens_tail(bare, at))
+        while end > tail and bare[end - 1] in ("the", "at", "in", "from", "for", "a"):
+            end -= 1
     return _before_place(low, bare, start, end) if start else end
+
+
+def _opens_tail(bare: list[str], at: int) -> bool:
+    return bare[at] in _TAIL_OPENERS and bare[at + 1 : at + 2] != ["not"]
+
+
+def _is_aside(bare: list[str], at: int, start: int) -> bool:
+    """Whether a phrase that no program prints starts here."""
+    return " ".join(bare[at : at + 2]) in _ASIDES or (bool(start) and bare[at] in ("our", "my"))
 
 
 def _is_plain_talk(word: str) -> bool:
@@ -256,6 +268,8 @@ def _asker_resumes(low: list[str], bare: list[str], at: int) -> bool:
 
 def _is_askers_clause(bare: list[str]) -> bool:
     own = [is_framing(word) or word in _GOING_ON or word in _WH or word in _AUXILIARIES for word in bare]
+    if bare[:2] in (["can", "you"], ["could", "you"], ["do", "you"], ["have", "you"]):
+        return True
     if bare[:3] == ["did", "you", "mean"]:
         return False
     personal = not {"we", "i", "me", "our", "we've", "i've", "i'm"}.isdisjoint(bare[:4])

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from recall_skill.question.lead_ins import DETERMINERS, lead_in
 from recall_skill.question.phrases import Sentence
-from recall_skill.question.stop_words import ASKING_WORDS, FUNCTION_WORDS
 
 _NOT_NOW = "directory|dir|folder|user|users|working|account|time|date|page|file|line|row|item|tab|tag|draw"
 _UNITS = "name|names|week|weekend|month|year|night|and|or"
@@ -32,6 +32,9 @@ _FLAGS = {
         "^ is|are * back again? $",
         "keeps|kept? happening|showing|popping|coming up|back? again $",
         "(what) went wrong with?",
+        "how|howd DID? WE get|got rid of (IT) $",
+        "^ THE? same problem|issue|error|bug|thing as? before|again? $",
+        "^ what helped|worked $",
     ),
     "why": (
         "why|whyd DID (WE)",
@@ -44,8 +47,10 @@ _FLAGS = {
         "^ THE? reason|reasons|rationale|reasoning|motivation for|that? !field|code|column",
         "THE reason (WE)",
         "for what reason",
+        "explain THE decision|choice to",
+        "what|whats DID? THE point|purpose of",
         "what made|led|prompted (WE) to?",
-        "^ what caused|causes",
+        "^ what caused|causes !DID",
         "THE? root? cause of",
     ),
     "command": (
@@ -58,19 +63,24 @@ _FLAGS = {
         "(what|whats) (was|is|the) * command again? $",
         "^ command $",
         "one liner",
-        "how do|can|should|would i",
-        "!fix how to !FIX",
+        "shell|command line (to|for)",
+        "how do|can i",
+        "^ how to !FIX",
+        "(me|remember|recall|know|forgot|forget|idea) how to !FIX",
+        "(command|commands|one-liner) that? lets|let me|us|you",
+        "what DID WE type|run in order to",
         "^ THE? steps to|for",
     ),
     "when": (
-        "^ when|whens DID (WE)",
+        "^ roughly|about|approximately|exactly|so|and? when|whens exactly|roughly? DID (WE)",
+        "^ at|around|about? what point|time|stage DID (WE)",
         "^ when|whens (DID|will|exactly)",
         "^ whens",
         "(me|remember|recall|know|forgot|forget|out|idea|and|since) when DID? (WE)",
         "when DID IT $",
         "when $",
         "on? what|which day|date DID (WE)",
-        "on? what|which day|date|month|year (DID)",
+        "on? what|which day|date|week|month|year (DID)",
         "how long ago DID?",
         "^ THE? date (WE|of|when)",
     ),
@@ -84,7 +94,8 @@ _FLAGS = {
         "(when|what|who|where) (did|was|were|have) * last $",
     ),
     "first": (
-        "for? THE? very? first|earliest time|thing|TALK",
+        "!for|the THE? very? first|earliest time|thing|TALK",
+        "^ (when) * for the first time",
         "THE? first|earliest|oldest (EDIT|mention)",
         f"(WE|it|who) first !{_UNITS}",
         "originally",
@@ -101,7 +112,10 @@ _FLAGS = {
         "these days",
         "at the moment|present",
         "at present",
-        "as of now",
+        "as of now|today",
+        "as things|it stand|stands",
+        "at this point|stage|time",
+        "^ after|since THE? latest|last|recent changes $",
         f"^ THE? current|latest|newest !{_NOT_NOW}|EDIT|mention|time|thing|TALK",
         f"(WH|me) * current|latest|newest !{_NOT_NOW}|EDIT|mention|time|thing|TALK",
         "^ (do|does|is|are|am|can|have|has|WH) * still",
@@ -123,6 +137,11 @@ _FLAGS = {
         "a while ago|back",
         "the other day",
         "back then",
+        "at some|one point|stage",
+        "THE? last? time around|round $",
+        "once more|again",
+        "(me|us) up to date|speed",
+        "one more thing|question|time",
         "by the way",
         "off the top of your head",
         "any idea|ideas|clue|chance (WH|WE)",
@@ -134,7 +153,7 @@ _FLAGS = {
 _IDLE_VERBS = (
     "(WE) end|ended|wind|wound up with|doing?",
     "(WE) settle|settled|land|landed|agree|agreed on",
-    "(WE) been? work|worked|working on",
+    "(WE) been|last|first? work|worked|working on",
     "(WE) leave|left off",
     "(WH|any|some|this|that|the|a|same) kind|kinds|type|types|sort (of)",
     "(WE) ever|last|first? hit|encounter|encountered",
@@ -161,35 +180,6 @@ _HINTS = {
 }
 _INTENTS = ("why", "when", "fix", "command")  # where a question has two, the earlier one is its point
 
-# Words that frame a question if only such words lead up to them, as in "can you dig up our notes about".
-_VERBS = frozenset(
-    """agree agreed ask asked bring came catch check come conclude concluded cover covered curious deal dealt dig end
-    ended exactly explain figure figured fill find finally forget forgot found get give go going got handle handled help
-    jog land landed learn learned learnt like look looking made make need note noted ok okay pull recall recap refresh
-    search see seen settle settled show so sorry sum summarise summarize sure think trying walk want went wonder
-    wondering work worked working write wrote actually already back down eventually hi hit quick quickly really ring
-    rings run ran previous prior past earlier brief briefly familiar""".split()
-)
-_NOUNS = frozenset(
-    """background bell bells chat chats clue conclusion context conversation conversations deal decision decisions
-    details discussion discussions history idea ideas info information memory mentions note notes outcome overview
-    question recap record rundown scoop session sessions situation speed status story stuff summary thoughts thread
-    time upshot verdict work""".split()
-)
-_DETERMINERS = frozenset("the a an our my your".split())
-_ASKERS = frozenset(
-    """what whats whatd how howd hows why when where which who we i you me us weve ive im any anything anyone please
-    did do does have has is was can could remind remember tell question ring rings sorry ok okay hi hey btw ugh hmm
-    thanks our""".split()
-)
-_ABOUT = frozenset("about regarding concerning re".split())
-_WEAK_ABOUT = frozenset("on with for of around behind to into through".split())
-_BEFORE_WEAK_ABOUT = _NOUNS | frozenset(
-    """anything decide decided do doing done happen happened in land landed me settle settled up work worked working
-    going agree agreed have got conclude concluded""".split()
-)
-_QUESTION_WORDS = frozenset("what whats how why when where which who whether if".split())
-
 
 class Framing(NamedTuple):
     flags: set[str]
@@ -212,13 +202,16 @@ def read_framing(sentence: Sentence) -> Framing:
         flags.add(flag)
         idle.update(places)
     clauses = list(sentence.clauses())
-    taken = stated | idle
+    verbs = {at for phrase in _IDLE_VERBS for places in sentence.find(phrase) for at in places}
+    taken = stated | idle | verbs
     for clause in clauses:
-        idle.update(_lead(sentence.plain, clause, taken, len(clauses) == 1))
+        lead = lead_in(sentence.plain, clause, taken, stated, alone=len(clauses) == 1)
+        idle.update(lead.idle)
+        verbs.update(lead.verbs)
+        flags.update(lead.flags)
     for places in sentence.find("so that? i|we can|dont|do"):  # what the answer is for
         idle.update(next(range(places[0], clause.stop) for clause in clauses if places[0] in clause))
     intent = next((flag for flag in _INTENTS if flag in flags), "")
-    verbs = {at for phrase in _IDLE_VERBS for places in sentence.find(phrase) for at in places}
     return Framing(flags, intent or _hinted(sentence, idle), stated, idle - stated, verbs)
 
 
@@ -229,11 +222,6 @@ def _hinted(sentence: Sentence, idle: set[int]) -> str:
     return ""
 
 
-def is_framing(word: str) -> bool:
-    """Whether the word can be part of how a question is put."""
-    return word in FUNCTION_WORDS or word in ASKING_WORDS or word in _VERBS or word in _NOUNS
-
-
 def _before_verbs(sentence: Sentence) -> list[tuple[str, list[int]]]:
     """ "Last" and "first" as adverbs, in "when was it last renewed" and "when did Ana first fly"."""
     found = []
@@ -241,35 +229,7 @@ def _before_verbs(sentence: Sentence) -> list[tuple[str, list[int]]]:
         if word in ("last", "first") and not sentence.words[at].closes:
             before, after = sentence.plain[at - 1] if at else "", sentence.plain[at + 1]
             asks = sentence.plain[0] == "when" and after not in _UNITS.split("|") and not after[:1].isdigit()
-            owned = (
-                before in _DETERMINERS or before in ("his", "her", "their", "its", "and", "or") or before[-1:] == "s"
-            )
-            if (after.endswith(("ed", "written")) and before not in _DETERMINERS) or (asks and not owned):
+            owned = before in DETERMINERS or before in ("his", "her", "their", "its", "and", "or") or before[-1:] == "s"
+            if (after.endswith(("ed", "written")) and before not in DETERMINERS) or (asks and not owned):
                 found.append((word, [at]))
     return found
-
-
-def _lead(plain: list[str], clause: range, taken: set[int], alone: bool) -> range:
-    """The words that open a clause and only lead up to its subject; all of them, if it has none."""
-    run = range(
-        clause.start, next((at for at in clause if not (at in taken or _frames(plain, at, clause))), clause.stop)
-    )
-    if _ASKERS.isdisjoint(plain[run.start : run.stop]):
-        return range(0)
-    if run == clause and not alone:
-        return clause
-    strong = (at + 1 for at in run if plain[at] in _ABOUT)
-    weak = (at + 1 for at in run[1:] if plain[at] in _WEAK_ABOUT and plain[at - 1] in _BEFORE_WEAK_ABOUT)
-    inner = (at for at in run[1:] if plain[at] in _QUESTION_WORDS)
-    told = (at + 1 for at in run if plain[at] in ("summarise", "summarize", "recap", "explain", "remember"))
-    stop = next(strong, 0) or next(weak, 0) or next(inner, 0) or next(told, 0)
-    return range(run.start, stop + (0 < stop < run.stop and plain[stop] in ("for", "about", "regarding")))
-
-
-def _frames(plain: list[str], at: int, clause: range) -> bool:
-    word = plain[at]
-    if word in FUNCTION_WORDS or word in ASKING_WORDS:
-        return True
-    if word in _VERBS and (at == clause.start or plain[at - 1] not in _DETERMINERS or word in ("quick", "brief")):
-        return True
-    return word in _NOUNS and (at + 1 == clause.stop or plain[at + 1] in FUNCTION_WORDS)

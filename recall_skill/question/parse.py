@@ -131,16 +131,18 @@ def _in_own_words(text: str, today: date) -> Question:
     dates, rest = find_ranges(_without(text, pasted), today)
     sentence = Sentence(rest)
     framing = read_framing(sentence)
-    change = change_asked(sentence) if file else set()
+    change = change_asked(sentence, framing.idle | framing.stated) if file else set()
     framing.idle.update(change)
     terms = _subject(sentence, framing, pasted, named=pasted == file or " " not in pasted)
     unnamed = not (terms.spelled or dates or pasted) and sentence.has(_UNNAMED) and not _has_topic(sentence)
     if not (terms.spelled or dates or unnamed):
         terms = terms_of(parts_of(text, named=True))
     kept = [word.typed for at, word in enumerate(sentence.words) if at not in framing.idle and at not in framing.stated]
+    while dates and kept and kept[-1].lower() in ("on", "in", "from", "during"):
+        kept.pop()
     subject = " ".join(kept).replace(PASTED, pasted).strip("?,;:.! ")
     lead = _PROSE_LEADS.get(framing.intent, "")
-    current = "current" in framing.flags and not (change or dates)
+    current = "current" in framing.flags and not (change or dates) and framing.intent not in ("command", "fix")
     order = _order(framing.flags)
     question = _about(text, terms, f"{lead} {subject}" if subject and terms.spelled else text)._replace(
         dates=dates,

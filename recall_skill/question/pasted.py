@@ -2,7 +2,7 @@
 
 import re
 
-from recall_skill.question.framing import is_framing
+from recall_skill.question.lead_ins import is_framing
 from recall_skill.question.phrases import words_of
 from recall_skill.question.stop_words import FUNCTION_WORDS
 

@@ -2,6 +2,7 @@
 
 import re
 
+from recall_skill.question.lead_ins import is_framing
 from recall_skill.question.phrases import PASTED, Sentence
 
 _EXTENSIONS = frozenset(
@@ -35,7 +36,7 @@ _CHANGE_PHRASES = (
 _NOT_CHANGING = (
     "mention|mentioned|mentions|read|discuss|discussed|talk|talked|say|says|said",
     "how do|does|can|should|to",
-    "^ do|does|should|can|is|will",
+    "^ do|does|should|can|is|will !you",
 )
 _HEX = "0123456789abcdef"
 _SHORTEST_ID = 8
@@ -48,18 +49,20 @@ def file_in(text: str) -> str:
     sure = [name for name in names if _is_file(name.lower())]
     if not sure and (maybe := [name for name in names if _may_be_file(name.lower())]):
         sentence = Sentence(text.replace(maybe[0], PASTED))
-        changing = f"{_CHANGING} to|of|in? THE? {PASTED}"
+        changing = f"{_CHANGING}|work|worked to|of|in|on? THE? {PASTED}"
         if sentence.has(f"{changing} $", f"{changing} file|folder|in", f"{PASTED} last|first? {_CHANGING}|file"):
             return maybe[0]
     return max(sure, key=len, default="")
 
 
-def change_asked(sentence: Sentence) -> set[int]:
-    """The places of the words that ask about a change to a file; none if the question is another."""
+def change_asked(sentence: Sentence, idle: set[int]) -> set[int]:
+    """The places of the words that ask about a change to a file; none if it asks something else."""
     places = {at for phrase in _CHANGE_PHRASES for found in sentence.find(phrase) for at in found}
     if not places or sentence.has(*_NOT_CHANGING):
         return set()
-    return places | {at for found in sentence.find("file|files") for at in found}
+    asking = (at for at, word in enumerate(sentence.plain) if word in ("file", "date", "made") or is_framing(word))
+    subject = [at for at, word in enumerate(sentence.plain) if at not in places and PASTED not in word]
+    return places.union(subject) if set(subject) <= set(asking) | idle else places
 
 
 def session_in(plain: list[str]) -> str:

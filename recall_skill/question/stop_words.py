@@ -10,7 +10,8 @@ FUNCTION_WORDS = frozenset(
     when where whether which while who whom whose why will with would wouldn yet you your yours
     arent cannot cant couldnt didnt doesnt dont hadnt hasnt havent hows howd im isnt ive shouldnt thats theres theyre
     wasnt werent weve whatd whens wheres whos whyd wont wouldnt youre youve anybody anyone anywhere concerning somehow
-    someone somewhere""".split()
+    someone somewhere herself himself itself myself
+    ourselves themselves yourself""".split()
 )
 # How people ask about the past, as opposed to what they ask about.
 ASKING_WORDS = frozenset(
