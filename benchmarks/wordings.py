@@ -41,13 +41,13 @@ KINDS = {
         """{}
         when did we hit {}?
         {} is back, what did we do?
-        Weren't we getting {} too?
+        Is {} a repeat?
         I'm staring at "{}" and I could swear we had it already
         Same old {} -- how did that get sorted?
         Search old sessions for {}
         tests just died on {}. Any prior fix?
         What was causing {} back then?
-        {} just reappeared, please find how it was handled""",
+        Stuck on {} - pretty sure this isn't new""",
     ),
     "file change": Kind(
         ("file",),
@@ -68,13 +68,13 @@ KINDS = {
         rf"what did we (?:do|decide) about ([^,?]+)|{STATEMENT}",
         """What did we do about {}?
         {}
-        How did things go with {}?
+        What became of {}?
         Could you fill me in on {}?
         I vaguely recall something about {}
         {} - what was the outcome there?
-        Dig out everything related to {}
+        Show me what you know about {}
         Haven't we been through {} already?
-        I'd like a short rundown of {}
+        Give me the highlights of {}
         Is there an earlier thread regarding {}?""",
     ),
     "fix": Kind(
@@ -83,9 +83,9 @@ KINDS = {
         """How did we fix {}?
         {}
         {}, what was the fix?
-        {} again. How did we make that go away?
+        {} again. How did we get it working?
         What finally cured this: {}
-        This looks familiar: {}. What did the trick?
+        I've seen this: {}. What was wrong?
         Was there a workaround for {}?
         {} - how was that dealt with?
         It's doing it again, {}
@@ -97,12 +97,12 @@ KINDS = {
         """Why did we {}?
         How come we went on to {}?
         What made us {}?
-        What was the argument for having to {}?
+        What was it that made us {}?
         Remind me why we had to {}
         We decided to {}. Why was that?
-        What drove the decision to {}?
+        Why on earth did we {}?
         Can you explain why we would {}?
-        Was there a good reason to {}?
+        What were our grounds to {}?
         No idea anymore why we agreed to {}""",
     ),
     "when": Kind(
@@ -111,8 +111,8 @@ KINDS = {
         """When did we {}?
         On what date did we {}?
         How long ago did we {}?
-        How far back did we {}?
-        Do you have a date for when we did {}?
+        How recently did we {}?
+        When was it that we did {}?
         Can you tell me when we did {}?
         We did {}, but when?
         Which day was it that we had to {}?
@@ -130,8 +130,8 @@ KINDS = {
         I want to {}, which command was that?
         Is there a command to {}?
         Remind me how to {}
-        What should I run to {}?
-        terminal command needed to {}""",
+        What's the way to {} from the shell?
+        Paste the command I used to {}""",
     ),
     "current": Kind(
         ("changed",),
@@ -145,7 +145,7 @@ KINDS = {
         {} at present?
         Right now, {}?
         {} nowadays?
-        In the current setup, {}?""",
+        {} at the minute?""",
     ),
     "fact": Kind(
         ("fact", "single-hop", "information_extraction"),
@@ -159,7 +159,7 @@ KINDS = {
         Look through your memory and tell me: {}?
         Sorry to ask again, but {}?
         {}, if you know?
-        Oh, and another thing - {}""",
+        Just checking - {}""",
     ),
 }
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from recall_skill.question.lead_ins import is_framing
+from recall_skill.question.stop_words import LIGHT_WORDS
 
 _CLASS_ENDINGS = ("error", "exception", "warning")
 _LEVELS = frozenset("error err exception fatal panic warning warn critical failed failure fail denied".split())
@@ -60,7 +61,8 @@ _GOING_ON = frozenset(
 )
 _SPEAKERS = frozenset("we i me us we've i've".split())
 _TAIL_OPENERS = _WH | _AUXILIARIES | frozenset("- -- — – something ring rings sound sounds look looks".split())
-_ASIDES = frozenset("last time,first time,some point,one point,the past,once more,a while".split(","))
+_ASIDES = frozenset("last time,first time,some point,one point,the past,once more,as well,a while".split(","))
+_BEFORE_TAIL = frozenset("the a at in from for just also yet so".split())
 _SETTINGS = frozenset("ci staging prod production dev deploy startup boot login laptop mac windows docker".split())
 _LINKING = frozenset("around sorted occurrence error errors exception message problem issue bug one".split())
 _REPORTING = frozenset(
@@ -219,7 +221,7 @@ def _end(low: list[str], start: int) -> int:
     )
     if signs := [at for at in said if bare[at - 1] not in ("be", "not")]:
         end = next(at for at in range(tail, end) if at in signs or _opens_tail(bare, at))
-        while end > tail and bare[end - 1] in ("the", "at", "in", "from", "for", "a"):
+        while end > tail and bare[end - 1] in _BEFORE_TAIL:
             end -= 1
     return _before_place(low, bare, start, end) if start else end
 
@@ -230,7 +232,7 @@ def _opens_tail(bare: list[str], at: int) -> bool:
 
 def _is_aside(bare: list[str], at: int, start: int) -> bool:
     """Whether a phrase that no program prints starts here."""
-    return " ".join(bare[at : at + 2]) in _ASIDES or (bool(start) and bare[at] in ("our", "my"))
+    return " ".join(bare[at : at + 2]) in _ASIDES or (bool(start) and bare[at] in ("our", "my", "too", "now"))
 
 
 def _is_plain_talk(word: str) -> bool:
@@ -262,8 +264,15 @@ def _asker_resumes(low: list[str], bare: list[str], at: int) -> bool:
         return True
     if not (before[-1] in ",.;?!—–" or before in ("-", "--", "->") or word[:1] == "("):
         return False
+    if before in ("-", "--", "—", "–") and _is_mostly_talk(bare[at : at + 8]):
+        return True
     stop = next((end + 1 for end in range(at, min(len(low), at + 8)) if low[end][-1] in ",.?"), at + 8)
     return _is_askers_clause([word.lstrip("("), *(one.rstrip(")?") for one in bare[at + 1 : stop])])
+
+
+def _is_mostly_talk(bare: list[str]) -> bool:
+    plain = [word.replace("'", "").replace("’", "") for word in bare]
+    return len(plain) > 2 and 4 * sum(_is_plain_talk(word) or word in LIGHT_WORDS for word in plain) >= 3 * len(plain)
 
 
 def _is_askers_clause(bare: list[str]) -> bool:
