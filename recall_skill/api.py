@@ -42,7 +42,7 @@ class Recall:
         """Answer from the cheapest tier that is sure. Raises `RecallError` for bad input."""
         if not isinstance(cwd, str | os.PathLike | None):
             raise RecallError("cwd must be a folder's path")
-        caller = current_caller()._replace(now=now, folder=os.fspath(cwd) if cwd else None)
+        caller = current_caller(self._reader.home)._replace(now=now, folder=os.fspath(cwd) if cwd else None)
         narrowing = Narrowing(since, until, tag, project, platform, branch, file)
         return pipeline.ask(self._reader, caller, Request(question, narrowing, exact, deep, strict_gate, limit, budget))
 

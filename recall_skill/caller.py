@@ -16,6 +16,7 @@ class Caller(NamedTuple):
     folder: str | None = None  # its project ranks first
     now: datetime | None = None  # the clock's time, if None
     patience: float | None = None  # seconds to wait for sources and the index; None waits for all of it
+    process: int = 0  # the agent's, which ties its hook to its other calls
 
     @property
     def asker(self) -> Asker:

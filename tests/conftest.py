@@ -10,12 +10,27 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# They say who asks, and where an agent's files are.
+_OF_AGENTS = (
+    "HERMES_",
+    "CLAUDE",
+    "CODEX_",
+    "GEMINI_",
+    "OPENCODE",
+    "COPILOT_",
+    "PI_",
+    "CLINE_",
+    "OPENCLAW_",
+    "AIDER_",
+    "XDG_",
+)
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test has a user's folder of its own, so none can touch a real ~/.hermes."""
     for name in list(os.environ):
-        if name.startswith("HERMES_") or name in ("RECALL_HOME", "NO_COLOR", "FORCE_COLOR", "XDG_CACHE_HOME"):
+        if name.startswith(_OF_AGENTS) or name in ("RECALL_HOME", "NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
     for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):

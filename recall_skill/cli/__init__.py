@@ -10,7 +10,7 @@ from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 COMMANDS = {
     **{name: name for name in ("ask", "dates", "tags", "show", "grep", "extract", "stats")},
     "import": "import_",
-    **{name: name for name in ("hermes", "mcp", "index", "semantic", "doctor", "forget", "demo")},
+    **{name: name for name in ("hermes", "mcp", "hook", "index", "semantic", "doctor", "forget", "demo")},
 }
 # These words began questions before they named commands. Each is the command only if no other words follow, or if
 # its module has a function `takes(words: list[str]) -> bool` that accepts them.
@@ -58,6 +58,10 @@ def _dispatch(arguments: list[str], own_process: bool) -> int:
     if "_RECALL_COMPLETE" not in os.environ:
         _refuse_mistyped_command(arguments)
         arguments = command_first(arguments)
+    if arguments[:1] == ["hook"] and not {"--help", "-h"}.intersection(arguments):
+        from recall_skill.cli.hooking import run_hook
+
+        return run_hook(arguments[1:], own_process=own_process)
     if arguments[:1] == ["ask"] and (plain := _plain_question(arguments[1:])):
         from tiers.home.location import find_home
         from tiers.index.prescan import start_scan

@@ -28,9 +28,10 @@ def ask_and_print(
     anywhere: bool = False,
 ) -> int:
     moment = moment_of(now)
-    caller = current_caller()._replace(now=moment, folder=folder_of(cwd, anywhere))
+    folder = folder_of(cwd, anywhere)
 
     def ask(found: Home) -> Reply:
+        caller = current_caller(found)._replace(now=moment, folder=folder)
         return pipeline.ask(reader_of(found), caller, request)
 
     screen = ReplyScreen(home_flags(home, profile), moment.date())

@@ -34,7 +34,7 @@ def counted(home):
     home.ask("who services the boiler")
     exec(*blocks(COUNTER, "python"))
     for prompt in ("what is the plan", "thanks"):
-        record_prefetch(prompt, provider="mem0")
+        record_prefetch(prompt, provider="mem0", platform="codex")
     return home
 
 

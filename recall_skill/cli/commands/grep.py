@@ -38,8 +38,9 @@ def command(
     if not "".join(text or ()).strip():
         raise RecallError("name the text to look for, as in: recall grep 'connection refused'")
     filters = Narrowing(since, until, tag, project, platform, branch, file).filters(date.today())
-    caller = current_caller()._replace(folder=folder_of(cwd, anywhere))
-    reply = grep(reader_at(home, profile), caller, " ".join(text or ()), filters, limit, limit * _PER_CONVERSATION)
+    reader = reader_at(home, profile)
+    caller = current_caller(reader.home)._replace(folder=folder_of(cwd, anywhere))
+    reply = grep(reader, caller, " ".join(text or ()), filters, limit, limit * _PER_CONVERSATION)
     if as_json:
         return print_reply_json(reply)
     screen = ReplyScreen(home_flags(home, profile))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from recall_skill.hosts.environment import current_caller
+from recall_skill.hosts.hermes.identity import HERMES
 from tiers.rails.fence import defused, fenced
 from tiers.rails.masks import inert
 
@@ -85,8 +86,9 @@ class Screen:
 
 
 def read_by_agent() -> bool:
-    """Hermes names its session to each command that the agent runs, even one that it gives a terminal."""
-    return bool(current_caller().session)
+    """Agents show themselves to each command that they run, even one that they give a terminal."""
+    caller = current_caller()
+    return bool(caller.session) or caller.platform not in ("", HERMES)
 
 
 def print_json(value: Any) -> None:

@@ -80,7 +80,7 @@ def _prefetch(home: Home, request: Request) -> dict[str, Any]:
     if trivial:
         return {"trivial": True}
     reader = _reader(home)
-    from recall_skill.hosts.hermes.prefetch import prefetched
+    from recall_skill.hosts.prefetch import prefetched
 
     return {"context": prefetched(reader, _caller(request), words, request["injected"])}
 

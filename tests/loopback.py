@@ -1,4 +1,4 @@
-"""A network with nothing on it but loopback, so that nothing Hermes does can leave the machine."""
+"""A network with nothing on it but loopback, so that nothing an agent does can leave the machine."""
 
 import socket
 import subprocess

@@ -1,0 +1,99 @@
+"""Who asks: each agent's shell, and its MCP calls."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from recall_skill.caller import Caller
+from recall_skill.hosts.environment import agent_process, current_caller, mcp_caller
+from recall_skill.hosts.open_conversations import note_prompt
+from tiers.home.location import find_home
+
+
+@pytest.mark.parametrize(
+    ("variables", "platform", "session"),
+    [
+        ({"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "s1"}, "claude-code", "s1"),
+        ({"CLAUDECODE": "1"}, "claude-code", ""),
+        ({"CODEX_THREAD_ID": "s1"}, "codex", "s1"),
+        ({"GEMINI_CLI": "1"}, "gemini", ""),
+        ({"OPENCODE_PID": "7", "OPENCODE_SESSION_ID": "s1"}, "opencode", "s1"),
+        ({"COPILOT_AGENT_SESSION_ID": "s1"}, "copilot", "s1"),
+        ({"PI_CODING_AGENT": "true", "PI_SESSION_ID": "s1"}, "pi", "s1"),
+        ({"CLINE_CONNECTOR_CLI_LAUNCH": "{}"}, "cline", ""),
+        ({"HERMES_SESSION_ID": "s1", "CLAUDECODE": "1"}, "hermes", "s1"),
+        ({"CLAUDE_CODE_SESSION_ID": "outer", "CLAUDE_PID": "-1", "CODEX_THREAD_ID": "s1"}, "codex", "s1"),
+        ({"CLAUDE_CODE_SESSION_ID": "s1", "CLAUDE_PID": "own", "CODEX_THREAD_ID": "outer"}, "claude-code", "s1"),
+    ],
+)
+def test_a_shell_is_known_by_its_variables(monkeypatch, variables, platform, session):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(agent_process()) if value == "own" else value)
+    assert current_caller()[:3] == ("agent", session, platform)
+
+
+def test_settings_of_an_agent_do_not_make_a_person_one(monkeypatch):
+    for name in ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "OPENCLAW_STATE_DIR"):
+        monkeypatch.setenv(name, "/somewhere")
+    assert current_caller() == Caller()
+
+
+def test_a_command_leaves_out_the_conversation_that_its_agents_hook_saw(home, monkeypatch):
+    session = home.session("2026-04-01 10:00", "The canary is called ochre heron.", "Noted.")
+    monkeypatch.setenv("GEMINI_CLI", "1")
+    assert "ochre" in home.run("what is the canary called").out.partition("<recalled-history>")[2]
+    note_prompt(find_home(), Caller(session=session, platform="gemini", process=agent_process()))
+    assert home.run("what is the canary called", "--json").json["hits"] == []
+    assert home.run("grep", "ochre", "--json").json["hits"] == []
+    assert list(home.run("stats", "--json").json["by_platform"]) == ["gemini"]
+
+
+@pytest.mark.parametrize(
+    ("client", "platform"),
+    [("codex-mcp-client", "codex"), ("@cline/core", "cline"), ("pi", "pi"), ("Pieces", "pieces"), ("", "mcp")],
+)
+def test_a_server_started_without_a_platform_takes_the_clients_name(home, client, platform):
+    assert mcp_caller(find_home(), client=client).platform == platform
+
+
+def test_a_server_follows_its_agent_into_a_new_conversation_and_not_into_anothers(home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "at-start")
+    found, here = find_home(), Caller(platform="claude-code", folder=os.getcwd(), process=agent_process())
+    note_prompt(found, here._replace(session="next-door", process=os.getpid()))
+    assert mcp_caller(found, "claude-code").session == "at-start"
+    note_prompt(found, here._replace(session="after-clear"))
+    note_prompt(found, here._replace(session="next-door", process=os.getpid()))
+    assert mcp_caller(found, "claude-code").session == "after-clear"
+    assert mcp_caller(found, "codex", meta={"threadId": "thread"}).session == "thread"
+
+
+def test_behind_a_wrapper_only_a_live_agent_in_the_same_folder_counts(home):
+    ended = subprocess.Popen([sys.executable, "-c", ""])
+    ended.wait()
+    found, here = find_home(), Caller(platform="pi", folder=os.getcwd())
+    note_prompt(found, here._replace(session="ended", process=ended.pid))
+    note_prompt(found, here._replace(session="elsewhere", process=os.getpid(), folder="/other"))
+    assert mcp_caller(found, "pi").session == ""
+    note_prompt(found, here._replace(session="live", process=os.getpid()))
+    assert mcp_caller(found, "pi").session == "live"
+
+
+def test_clines_running_conversation_is_found_beside_its_log(home):
+    home.write("recall.toml", f'[[sources]]\nplatform = "cline"\npath = "{home.path}/logs"\n')
+    for name, status in (("1_now", "running"), ("2_done", "completed")):
+        home.write(f"logs/{name}/{name}.json", json.dumps({"pid": agent_process(), "status": status, "cwd": "/x"}))
+    home.write("logs/3_bad/3_bad.json", "[")
+    assert mcp_caller(find_home(), "cline").session == "1_now"
+
+
+def test_openclaw_sees_nothing_until_the_owner_lists_it(home, monkeypatch):
+    home.session("2026-04-01 10:00", "The canary is called ochre heron.", "Noted.")
+    assert mcp_caller(find_home(), client="openclaw-bundle-mcp").chat.messaging
+    monkeypatch.setenv("OPENCLAW_SHELL", "exec")
+    assert mcp_caller(find_home(), "claude-code").chat.messaging
+    assert home.run("what is the canary called", "--json").json["hits"] == []
+    home.write("recall.toml", 'owners = ["openclaw:any"]\n')
+    assert len(home.run("what is the canary called", "--json").json["hits"]) == 1
