@@ -40,7 +40,8 @@ class Chat(NamedTuple):
 
     @property
     def messaging(self) -> bool:
-        return self.platform not in LOCAL_PLATFORMS
+        # OpenClaw serves a terminal and chats alike. Only a chat has a type or an id.
+        return self.platform not in LOCAL_PLATFORMS or (self.platform == "openclaw" and bool(self.type or self.id))
 
     def type_unknown(self, settings: ChatSettings) -> bool:
         overridden = self.platform in map(str.lower, settings.direct_platforms)

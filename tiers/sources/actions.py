@@ -56,6 +56,10 @@ def actions_of(call: Call) -> list[Action]:
     return [Action(kind, path) for path in dict.fromkeys(paths)]
 
 
+def changes_files(call: Call) -> bool:
+    return any(action.kind == CHANGED for action in actions_of(call))
+
+
 def commands_of(call: Call) -> list[str]:
     """What a call gave to a shell, whatever the tool is named."""
     arguments = mapping(call.arguments)

@@ -17,6 +17,7 @@ from tiers.sources.source import BATCH_BYTES, Batch, Checkpoint
 
 _REREAD_BYTES = 1 << 20  # of an exchange that is still growing; past this, only its last step comes again
 _MARKED_BYTES = 4096
+_TRUNKS = ("main", "master", "develop", "trunk")
 
 Filed = tuple[str, Message]  # with the id of the conversation that first had it; empty for the log's own
 
@@ -37,10 +38,15 @@ class Parser(ABC):
     @abstractmethod
     def messages(self, record: dict[str, Any], line: int) -> Iterable[Filed]: ...
 
-    def locate(self, cwd: str, remote: str = "") -> None:
+    def locate(self, cwd: str, remote: str = "", root: str = "") -> None:
         """A conversation belongs to the folder that it began in."""
         if cwd and "cwd" not in self.state:
-            self.state.update(cwd=cwd, project=project_of(cwd, remote))
+            self.state.update(cwd=cwd, project=project_of(root or cwd, remote))
+
+    def on_branch(self, branch: str) -> None:
+        """Going back to the trunk when the work is merged does not change which branch it was done on."""
+        if branch not in ("", "HEAD") and (branch not in _TRUNKS or "branch" not in self.state):
+            self.state["branch"] = branch
 
     def own(self) -> Transcript:
         cwd, project, branch, kind = (self.state.get(key, "") for key in ("cwd", "project", "branch", "kind"))

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from tiers.rails.fence import TAG
-from tiers.sources.echoes import is_reply, only_retells, searches_history
+from tiers.sources.echoes import is_reply, only_retells, opens_skill, searches_history
 from tiers.sources.model import REPORT, Call, Message
 from tiers.sources.withheld import WITHHELD, output_withheld, without_forbidden_text
 
@@ -42,7 +42,7 @@ def own_messages(messages: Iterable[Message]) -> Iterator[Message]:
         if message.role != "tool":
             calls += message.calls
             exchange.append(cleaned(message))
-        elif not (searches_history(call) or is_reply(message.content)):
+        elif not (searches_history(call) or opens_skill(call) or is_reply(message.content)):
             content = WITHHELD if output_withheld(call, message.content) else message.content
             exchange.append(cleaned(message._replace(content=content, tool=call.name)))
     yield from _marked(exchange, calls)

@@ -4,11 +4,23 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tiers.rails.secrets import finds
+from tiers.sources.actions import CHANGED, actions_of, commands_of
 from tiers.sources.model import Call, Message, mapping, string
 
 _LONGEST_QUESTION, _LONGEST_RETELLING = 300, 3000  # characters; anything longer is work of its own
 _ASIDE_WORDS = 4  # "Thanks." or "One more thing." may stand beside a question
 
+_RECALL_TOOL = r"(?:^|[-_.:/])recall$|^mcp_+recall_|^recall(?:__|[-_.:/]recall_)|(?:^|[_.:/-])recall_stats$"
+_DISPATCHERS = ("use_mcp_tool", "tool_call", "call_tool", "mcp")  # tools that call the tool named in their arguments
+_SCRIPTS = ("exec", "codemode")
+_SKILL_TOOLS = ("skill_view", "skill", "skills", "activate_skill", "use_skill")
+_READS_SKILL = (
+    r"""(?:(?:cat|sed|head|Get-Content) )?[^;&|\n]*skills[\\/](?:[\w-]+[\\/])?recall[\w-]*[\\/]SKILL\.md["']?"""
+)
+# What an agent does on the way to a tool, which is no work of its own.
+_PREPARATIONS = frozenset(
+    "ToolSearch tool_search tool_describe tool_search_tool_regex search_tool_bm25 report_intent update_topic".split()
+)
 _RUNS_RECALL = (
     r"""(?m)(?:^|[;&|`]|\$\(|-l?c ["']?)\s*(?:\w+=\S*\s+){0,8}"""
     r"(?:[\w./~-]*/|uvx? (?:run )?|hermes (?:-p \S+ )?|python3? -m )?"
@@ -16,7 +28,7 @@ _RUNS_RECALL = (
 )
 _ASKING = (
     r"(?i)\W*(?:(?:please|and|so|hey|ok),? )?(?:what|when|where|which|who|why|how|did|do you|have (?:we|i|you)|had"
-    r"|was|were|can you|could you|remind me|recall|search|find|look up|tell me)\b"
+    r"|was|were|can you|could you|remind me|(?:use|ask|check) (?:the )?recall|recall|search|find|look up|tell me)\b"
 )
 _IGNORANT = (
     r"(?i)\bI (?:(?:do|did|can|could) ?n[o'’]?t|can['’]t) (?:know|recall|remember|find|have (?:any|a record|that))\b"
@@ -27,12 +39,32 @@ _LONGEST_SHRUG = 160
 
 def searches_history(call: Call) -> bool:
     """By recall as a tool, over MCP or in a shell, or by Hermes's own search."""
-    if call.name in ("recall", "session_search") or call.name.endswith(("_recall", ".recall")):
+    if call.name == "session_search" or _names_recall(call.name):
         return True
     arguments = mapping(call.arguments)
-    command = arguments.get("command") or arguments.get("cmd")
-    command = " ".join(map(str, command)) if isinstance(command, list) else string(command)
-    return "recall" in command and finds(_RUNS_RECALL, command.partition("<<")[0])  # a here-document is not run
+    if call.name in _DISPATCHERS:
+        server = arguments.get("server_name") or arguments.get("server")
+        return server == "recall" or _names_recall(string(*map(arguments.get, ("tool", "tool_name", "name", "id"))))
+    if call.name in _SCRIPTS and re.search(
+        r"\btools\.(?:mcp__)?recall__", string(call.arguments, arguments.get("code"))
+    ):
+        return True
+    # A here-document is not run.
+    return any("recall" in run and finds(_RUNS_RECALL, run.partition("<<")[0]) for run in commands_of(call))
+
+
+def opens_skill(call: Call) -> bool:
+    """Recall's own, by the agent's tool for skills or by reading its file."""
+    if call.name.lower() in _SKILL_TOOLS:
+        named = string(*map(mapping(call.arguments).get, ("name", "skill", "command")))
+        return bool(re.fullmatch(r"(?:.*[:/])?recall(?:-[\w-]+)?", named))
+    kind, target = actions[0] if len(actions := actions_of(call)) == 1 else (CHANGED, "")
+    return kind != CHANGED and "SKILL.md" in target and bool(re.fullmatch(_READS_SKILL, target))
+
+
+def _names_recall(tool: str) -> bool:
+    """Each agent joins the names of an MCP server and its tool in its own way."""
+    return "recall" in tool and bool(re.search(_RECALL_TOOL, tool))
 
 
 def is_reply(content: str) -> bool:
@@ -43,7 +75,7 @@ def is_reply(content: str) -> bool:
 
 def only_retells(exchange: Sequence[Message], calls: Sequence[Call]) -> bool:
     """Whether an exchange is just a short question, searches of history, and the assistant's account of them."""
-    searches = [call for call in calls if not _opens_skill(call)]
+    searches = [call for call in calls if not (call.name in _PREPARATIONS or opens_skill(call))]
     if not searches or not all(map(searches_history, searches)):
         return False
     question, last = exchange[0], exchange[-1]
@@ -75,10 +107,6 @@ def _settled(exchange: list[Message], *, last: bool) -> list[Message]:
     if reply.retold or (shrug and _only_asks(question.content)):
         return [message._replace(retold=True) for message in exchange]
     return exchange
-
-
-def _opens_skill(call: Call) -> bool:
-    return call.name == "skill_view" and mapping(call.arguments).get("name") == "recall"
 
 
 def _only_asks(text: str) -> bool:

@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from tiers.sources import hermes
-from tiers.sources.agents import claude_code, codex
+from tiers.sources.agents import claude_code, cline, codex, copilot, gemini, openclaw, pi
 from tiers.sources.appended import parse
 from tiers.sources.logfiles import LOOKED_AT
 from tiers.sources.model import Transcript, Warn
 from tiers.sources.records import records
 
-_LOGS = (claude_code, codex)
+_PARSERS = (
+    (claude_code.is_record, claude_code.Log),
+    (codex.is_record, codex.Log),
+    (gemini.is_record, gemini.Log),
+    (copilot.is_record, copilot.Log),
+    (cline.is_record, cline.Log),
+)
 
 
 def read_any(file: BinaryIO, name: str, warn: Warn) -> Iterator[Transcript] | None:
@@ -19,9 +25,13 @@ def read_any(file: BinaryIO, name: str, warn: Warn) -> Iterator[Transcript] | No
     stream, head = records(file, warn, growing=False), []
     for record in itertools.islice(stream, LOOKED_AT):
         head.append(record)
-        for form in _LOGS:
-            if form.is_record(record.value):
-                return parse(form.Log(name, warn), itertools.chain(head, stream))
+        if pi.is_record(record.value):
+            head += itertools.islice(stream, pi.FIRST_TURNS)
+            form = openclaw.Log if any(pi.by_openclaw(each.value) for each in head) else pi.Log
+            return parse(form(name, warn), itertools.chain(head, stream))
+        for is_record, parser in _PARSERS:
+            if is_record(record.value):
+                return parse(parser(name, warn), itertools.chain(head, stream))
         if hermes.recognises(record.value):
             return hermes.read(itertools.chain(head, stream), name, warn)
     return None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from tiers.rails import door
+from tiers.sources.model import instant
 from tiers.sources.records import records
 
 MAX_SIDE_BYTES = 1 << 20
@@ -27,8 +28,11 @@ def place(environ: Mapping[str, str], variable: str, user_home: Path, default: P
     return Path(value) if value else default
 
 
-def files_under(root: Path, wanted: Callable[[str], bool], depth: int = 40) -> Iterator[Path]:
-    """By lower-case name. A linked folder is entered once, so a loop of links ends."""
+def files_under(root: Path, wanted: Callable[[str], bool], depth: int = 40, last: str = "") -> Iterator[Path]:
+    """By lower-case name. A linked folder is entered once, so a loop of links ends.
+
+    Below a folder that holds something named `last`, none is entered.
+    """
     if not os.path.isdir(root):
         if wanted(root.name.lower()) and os.path.isfile(root):
             yield root
@@ -36,7 +40,9 @@ def files_under(root: Path, wanted: Callable[[str], bool], depth: int = 40) -> I
     entered, folders = set[tuple[int, int]](), [(str(root), depth)]
     while folders:
         folder, left = folders.pop()
-        for entry in _entries(folder, entered):
+        entries = _entries(folder, entered)
+        left = 0 if last and any(entry.name == last for entry in entries) else left
+        for entry in entries:
             with contextlib.suppress(OSError):
                 if not entry.is_dir():
                     if wanted(entry.name.lower()) and entry.is_file():
@@ -75,6 +81,11 @@ def by_age(log: Path) -> tuple[float, ...]:
         return (os.stat(log).st_mtime,)
     except OSError:
         return (0.0,)
+
+
+def by_first_record(log: Path) -> tuple[float, ...]:
+    first = next(head(log, 1), {})
+    return (instant(first.get("timestamp") or first.get("startTime")) or 0.0,)
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -116,11 +127,14 @@ def head(log: Path, limit: int = LOOKED_AT) -> Iterator[dict[str, Any]]:
             yield record.value
 
 
-def side_text(folder: Path, *names: str) -> str:
-    """A file that belongs to a log; of a long one, its start and end. Empty if a link of any kind leads to it."""
+def side_text(folder: Path, *names: str, hard_linked: bool = False) -> str:
+    """A file that belongs to a log; of a long one, its start and end. Empty if a link leads to it.
+
+    A backup may be `hard_linked`, which is safe for a file that is parsed and not copied.
+    """
     path = os.path.join(os.path.realpath(folder), *names)
     try:
-        if os.path.realpath(path) != path or os.stat(path).st_nlink > 1:
+        if os.path.realpath(path) != path or (os.stat(path).st_nlink > 1 and not hard_linked):
             return ""
         with open_file(Path(path)) as file:
             if (size := os.fstat(file.fileno()).st_size) <= MAX_SIDE_BYTES:

@@ -61,6 +61,12 @@ class Transcript:
     about: About = field(default_factory=About)
 
 
+def shell_run(command: str, output: str, exit_code: Any = 0) -> tuple[Message, Message]:
+    """A command that the user ran from the agent's prompt, as the call and the result that the rails can judge."""
+    call = Message("assistant", "", calls=(Call("", "shell", {"command": command}),))
+    return call, Message("tool", output, failed=bool(exit_code))
+
+
 def instant(value: Any) -> float | None:
     """Epoch seconds from epoch seconds, milliseconds or ISO text. Text without a zone is local."""
     try:

@@ -24,7 +24,7 @@ def records(file: BinaryIO, warn: Warn, *, growing: bool = True, offset: int = 0
     `offset` and `line` say where in the file the reading starts.
     """
     first = not offset
-    for number, (data, size) in enumerate(_lines(file), start=line):
+    for number, (data, size) in enumerate(sized_lines(file), start=line):
         start, offset = offset, offset + size
         body = data.removeprefix(codecs.BOM_UTF8).strip()
         if size > MAX_RECORD_BYTES:
@@ -71,7 +71,7 @@ def _with_remark(text: str) -> Any:
         return text
 
 
-def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
+def sized_lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
     while line := file.readline(MAX_RECORD_BYTES + 1):
         size = len(line)
         if size > MAX_RECORD_BYTES:

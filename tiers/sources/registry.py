@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 _READERS = {
     "claude-code": "claude_code",
     "codex": "codex",
+    "gemini": "gemini",
+    "opencode": "opencode",
+    "copilot": "copilot",
+    "pi": "pi",
+    "cline": "cline",
+    "openclaw": "openclaw",
+    "aider": "aider",
 }
 PLATFORMS = tuple(_READERS)
 

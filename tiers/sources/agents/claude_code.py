@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tiers.sources.actions import CHANGED, actions_of
+from tiers.sources.actions import changes_files
 from tiers.sources.agents.claude_messages import messages_in, prompt_in
 from tiers.sources.appended import Filed, Parser, follow
 from tiers.sources.identity import UNIQUE_ID, checksum, numbered, uid
@@ -19,8 +19,9 @@ from tiers.sources.source import Batch, Checkpoint
 
 PLATFORM = "claude-code"
 
+signature = signature_of
+
 _TITLES = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title": (3, "customTitle")}
-_TRUNKS = ("main", "master", "develop", "trunk")
 _SCRIPTED = ("sdk-cli", "claude-code-github-action")  # `claude -p`; front ends come in by the other SDK entry points
 _DIALOGUE = 3  # prompts; whatever started it, that many were typed by someone
 _FRONT_END = r"\s*<(?:system_instruction|ide_)"
@@ -36,10 +37,6 @@ def places(user_home: Path, environ: Mapping[str, str]) -> list[Path]:
 
 def logs(root: Path) -> Iterator[Path]:
     return files_under(root, lambda name: name.endswith(".jsonl") and name not in ("history.jsonl", "journal.jsonl"))
-
-
-def signature(log: Path) -> str:
-    return signature_of(log)
 
 
 def is_record(record: dict[str, Any]) -> bool:
@@ -114,10 +111,7 @@ class Log(Parser):
                 state["parent"] = session if state["agent"] else state["session"]
             state.update(session=session, id=f"{session}_{state['agent']}" if state["agent"] else session)
         self.locate(string(record.get("cwd")))
-        branch = string(record.get("gitBranch"))
-        # Going back to the trunk when the work is merged does not change which branch it was done on.
-        if branch not in ("", "HEAD") and (branch not in _TRUNKS or "branch" not in state):
-            state["branch"] = branch
+        self.on_branch(string(record.get("gitBranch")))
         self._classify(record)
         if state["agent"]:
             return ""
@@ -156,7 +150,7 @@ class Log(Parser):
         edits = []
         for message in messages_in(record, {}):
             for call in message.calls:
-                if call.id and any(action.kind == CHANGED for action in actions_of(call)):
+                if call.id and changes_files(call):
                     self._edits.add(call.id)
                     edits.append(Message("assistant", "", calls=(call,), uid=self._edit_uid("call", call.id)))
             if message.call_id in self._edits:

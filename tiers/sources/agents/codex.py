@@ -13,12 +13,14 @@ from tiers.sources.appended import Filed, Parser, follow
 from tiers.sources.database import opened
 from tiers.sources.identity import UNIQUE_ID, checksum, uid
 from tiers.sources.injected import between, reports, typed
-from tiers.sources.logfiles import files_under, head, place, signature_of
-from tiers.sources.model import Call, Message, Transcript, Warn, instant, items, mapping, string, text_of
+from tiers.sources.logfiles import by_first_record, files_under, head, place, signature_of
+from tiers.sources.model import Call, Message, Transcript, Warn, items, mapping, shell_run, string, text_of
 from tiers.sources.records import embedded
 from tiers.sources.source import Batch, Checkpoint
 
 PLATFORM = "codex"
+
+signature, order = signature_of, by_first_record
 
 _FOLDERS = ("sessions", "archived_sessions")
 _EVENTS = {"user_message": "user", "agent_message": "assistant"}
@@ -42,10 +44,6 @@ def logs(root: Path) -> Iterator[Path]:
     return files_under(root, lambda name: name.endswith((".jsonl", ".jsonl.zst")) and name not in others)
 
 
-def signature(log: Path) -> str:
-    return signature_of(log)
-
-
 def is_record(record: dict[str, Any]) -> bool:
     kind = record.get("type")
     if isinstance(record.get("payload"), dict):
@@ -59,10 +57,6 @@ def recognises(log: Path) -> bool:
         if is_record(record) or "role" in record or "message" in record:
             return is_record(record)
     return False
-
-
-def order(log: Path) -> tuple[float, ...]:
-    return (instant(next(head(log, 1), {}).get("timestamp")) or 0.0,)
 
 
 def read(log: Path, checkpoint: Checkpoint, warn: Warn) -> Iterator[Batch]:
@@ -181,8 +175,7 @@ def _spoken(item: dict[str, Any]) -> Iterator[Message]:
     parts, text = items(content) or [content], text_of(content)
     if item["role"] == "user":
         if text.startswith("<user_shell_command>"):
-            yield Message("assistant", "", calls=(Call("", "shell", {"command": between(text, "command")}),))
-            yield Message("tool", between(text, "result"))
+            yield from shell_run(between(text, "command"), between(text, "result"))
             return
         yield from reports(text)
         kinds = items(mapping(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds"))
