@@ -125,10 +125,13 @@ def _parts(
     """Each part's messages, where to read on from, and where the part ends: None at the end of the file."""
     restart = {"offset": start.get("offset", 0), "line": start.get("line", 1), "state": dict(parser.state)}
     filed, begun, unanswered = list[Filed](), restart["offset"], dict[str, int]()
+    asked = -1
     for value, line, offset in stream:
         before = dict(parser.state)
         found = list(parser.messages(value, line))
         asks = bool(found) and found[0][1].role == "user"
+        if asks:  # a call that outlasted a whole exchange was interrupted
+            unanswered, asked = {call: made for call, made in unanswered.items() if made > asked}, offset
         if (asks or offset - restart["offset"] > _REREAD_BYTES) and not _awaits(unanswered, offset):
             if when := next((m.time for _, m in reversed(filed) if is_plausible(m.time)), None):
                 before["time"] = when

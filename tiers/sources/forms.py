@@ -7,6 +7,7 @@ from typing import BinaryIO
 from tiers.sources import hermes
 from tiers.sources.agents import claude_code, cline, codex, copilot, gemini, openclaw, pi
 from tiers.sources.appended import parse
+from tiers.sources.identity import is_plausible, without_future
 from tiers.sources.logfiles import LOOKED_AT
 from tiers.sources.model import Transcript, Warn
 from tiers.sources.records import records
@@ -33,5 +34,12 @@ def read_any(file: BinaryIO, name: str, warn: Warn) -> Iterator[Transcript] | No
             if is_record(record.value):
                 return parse(parser(name, warn), itertools.chain(head, stream))
         if hermes.recognises(record.value):
-            return hermes.read(itertools.chain(head, stream), name, warn)
+            return map(_plausibly_dated, hermes.read(itertools.chain(head, stream), name, warn))
     return None
+
+
+def _plausibly_dated(transcript: Transcript) -> Transcript:
+    transcript.messages = without_future(transcript.messages)
+    if not is_plausible(transcript.start):
+        transcript.start = next((message.time for message in transcript.messages if message.time), transcript.start)
+    return transcript

@@ -71,12 +71,16 @@ class Log(Parser):
         super().__init__(name, warn, log)
         self._edits: set[str] = set()  # the ids of subagents' edits that await their results
         self._relayed: set[str] = set()
+        self._seen: set[str] = set()
         self._summaries: dict[str, str] = {}  # by the record that each one ends at
 
     def messages(self, record: dict[str, Any], line: int) -> Iterator[Filed]:
         self._entitle(record)
         if record.get("type") == "progress":
             yield from (("", edit) for edit in self._edits_in(mapping(mapping(record.get("data")).get("message"))))
+            return
+        if record.get("isSidechain") and self.state.get("main"):  # a subagent, as the first versions logged it
+            yield from (("", edit) for edit in self._edits_in(record))
             return
         found = [self._in_full(message) for message in messages_in(record, self.state)]
         if not (found or is_record(record)):
@@ -96,7 +100,7 @@ class Log(Parser):
         own = string(record.get("uuid"))
         if len(own) < UNIQUE_ID:
             scope = own or self.state.get("last") or self.state["id"]
-            own = uid(scope, record.get("timestamp"), record.get("cwd"), *map(checksum, found))
+            own = uid(scope, record.get("timestamp"), self.state.get("cwd"), *map(checksum, found))
         self.state["last"] = own
         return own
 
@@ -104,6 +108,7 @@ class Log(Parser):
         """Note what the record says of its conversation, and give that one's id."""
         state = self.state
         state.setdefault("agent", string(record.get("agentId")))
+        state.setdefault("main", not (record.get("isSidechain") or state["agent"]))
         session = string(record.get("sessionId"), state.get("session"), self.name)
         if state.get("session") != self.name or not self.name:
             # A resumed conversation starts with records that carry the id of the one before it.
@@ -117,7 +122,9 @@ class Log(Parser):
             return ""
         if original := string(mapping(record.get("forkedFrom")).get("sessionId")):
             state["parent"] = original
-        return original if self._has_log(original) else session
+        if self._has_log(original):
+            return original
+        return session if session == state["session"] or self._has_log(session) else ""
 
     def _classify(self, record: dict[str, Any]) -> None:
         state, entry = self.state, record.get("entrypoint")
@@ -137,7 +144,8 @@ class Log(Parser):
         """The user's own title beats the model's. A summary may be of another log, so its last record must be here."""
         rank, key = _TITLES.get(string(record.get("type")), (0, ""))
         title, leaf = string(record.get(key)), string(record.get("leafUuid"))
-        if title and leaf and leaf != self.state.get("last"):
+        self._seen.add(string(record.get("uuid")))
+        if title and leaf and leaf not in self._seen:
             self._summaries[leaf] = title
             return
         if self._summaries and not title:

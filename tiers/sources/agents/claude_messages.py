@@ -10,9 +10,9 @@ _NOT_TYPED = ("[Request interrupted", "Caveat: The messages below were generated
 _NOTIFICATIONS = ("<task-notification>", "<teammate-message")
 # These work the program itself, and ask nothing of the model.
 _CONTROLS = frozenset(
-    """/agents /clear /compact /config /context /copy /cost /doctor /effort /exit /fast /help /hooks /ide /login
-    /logout /mcp /memory /model /permissions /plugin /quit /resume /rewind /skills /stats /status /tasks /theme
-    /usage""".split()
+    """/agents /clear /color /compact /config /context /copy /cost /doctor /effort /exit /fast /help /hooks /ide
+    /login /logout /mcp /memory /model /permissions /plugin /quit /resume /rewind /skills /stats /status /tasks
+    /theme /usage /voice""".split()
 )
 
 

@@ -11,7 +11,7 @@ from tiers.sources.agents.claude_messages import call_in
 from tiers.sources.appended import Filed, Parser
 from tiers.sources.batches import in_parts, transcript_of
 from tiers.sources.database import opened
-from tiers.sources.identity import checksum, numbered
+from tiers.sources.identity import checksum, numbered, uid
 from tiers.sources.injected import typed
 from tiers.sources.logfiles import by_age, files_under, head, open_file, place, signature_of
 from tiers.sources.model import About, Clock, Message, Warn, instant, items, mapping, string, text_of
@@ -58,12 +58,11 @@ def read(log: Path, checkpoint: Checkpoint, warn: Warn) -> Iterator[Batch]:
         return
     session, parent, about = _describe(log, document)
     messages = list(messages_in(document, session, warn))
-    asked = [message.uid for message in messages if message.role == "user"]
-    start = next((place for place, message in enumerate(messages) if message.uid == checkpoint.get("asked")), 0)
-    if checkpoint.get("before") != start:  # turns were put in or taken out
+    uids, start = [message.uid for message in messages], checkpoint.get("asked", 0)
+    if checkpoint.get("before") != uid(*uids[:start]):  # earlier turns were changed, put in or taken out
         start = 0
-    last = next((place for place, message in enumerate(messages) if asked and message.uid == asked[-1]), 0)
-    reached = {"asked": asked[-1] if asked else "", "before": last}
+    last = max((place for place, message in enumerate(messages) if message.role == "user"), default=0)
+    reached = {"asked": last, "before": uid(*uids[:last])}
     for part, final in in_parts(messages[start:]):
         yield Batch(transcript_of(session, Chat(PLATFORM), part, parent, about), reached if final else checkpoint)
 
@@ -72,8 +71,8 @@ def messages_in(document: dict[str, Any], session: str, warn: Warn) -> Iterator[
     clock = Clock(warn)
     for number, record in enumerate(map(mapping, items(document.get("messages"))), 1):
         found, written = list(_said(record)), record.get("ts")
-        known_by = record.get("id") or (session, number, *map(checksum, found))
-        yield from numbered(found, clock.read(written, 1), known_by, written)
+        prompts = (checksum(message) for message in found if message.role == "user")  # a prompt can be edited
+        yield from numbered(found, clock.read(written, 1), record.get("id") or (session, number), written, *prompts)
 
 
 class Log(Parser):

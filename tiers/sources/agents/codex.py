@@ -30,7 +30,7 @@ _INJECTED = (
     r"\s*(?:# AGENTS\.md instructions|</?image\b|Another language model started to solve this problem"
     r"|Warning: (?:apply_patch was requested|The maximum number of unified exec)"
     r"|<(?:environment_context|user_instructions|INSTRUCTIONS|turn_aborted|skill|subagent_notification|user_action"
-    r"|permissions instructions|codex_internal_context|goal_context)[ >])"
+    r"|user_shell_command|permissions instructions|codex_internal_context|goal_context)[ >])"
 )
 _ANCESTORS = 20
 
