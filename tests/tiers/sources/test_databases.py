@@ -146,11 +146,11 @@ def seen_as(chat):
         ("agent:main:slack:channel:c1:thread:7", {}, "group"),
         ("agent:main:main", {"chat_type": "group"}, "group"),
         ("agent:main:main", {"chat_type": "forum"}, "group"),
-        ("agent:main:matrix:room:42", {}, "group"),
+        ("agent:main:matrix:space:42", {}, "group"),
         ("", {}, "group"),
         ("agent:main:subagent:1", {"spawned_by": "agent:main:main"}, "own"),
         ("agent:main:subagent:1", {"spawned_by": "agent:main:signal:group:42"}, "group"),
-        ("agent:main:subagent:1", {"spawned_by": "agent:main:matrix:room:42"}, "group"),
+        ("agent:main:subagent:1", {"spawned_by": "agent:main:matrix:space:42"}, "group"),
     ],
 )
 def test_whose_chat_it_is_in_openclaw(openclaw, key, more, seen):
@@ -180,3 +180,16 @@ def test_a_conversation_that_openclaw_archived_or_wrote_over(openclaw):
     openclaw_rows(db, TALK, "b", first=100)
     follower.read(log)
     assert [len(follower.of(session)) for session in "ab"] == [10, 10]
+
+
+@pytest.mark.parametrize(
+    ("words", "more", "said"),
+    [
+        ('Conversation info: ⟦openclaw:ctx⟧\n```json\n{"sender": "okapi"}\n```\n\na', {}, [("user", "a")]),
+        ("a", {"provenance": {"kind": "inter_session"}}, [("tool", "a")]),
+        ("okapi", {"provenance": {"kind": "internal_system"}}, []),
+    ],
+)
+def test_what_openclaw_adds_is_not_the_users(tmp_path, words, more, said):
+    rows = pi_records([TALK[0]._replace(text=words)], **more)
+    assert followed(write(tmp_path / "agents/main/sessions/a.jsonl", rows)).said() == said

@@ -108,6 +108,14 @@ def test_geminis_log_is_replayed(tmp_path, later, said):
     )
 
 
+def test_the_turns_that_gemini_writes_again_after_a_compaction_are_read_once(tmp_path):
+    again = [("user", "<state_snapshot>okapi</state_snapshot>"), ("gemini", "Got it."), ("user", "c"), ("gemini", "d")]
+    rows = [{"id": text, "timestamp": stamp(9), "type": kind, "content": text} for kind, text in again]
+    rows += [{"$patch": {"removeIds": [uuid(n) for n in range(4)]}}, rows[2] | {"id": "e", "content": "e"}]
+    log = write(tmp_path / "a.jsonl", [*gemini_records(PAIRS), *rows])
+    assert followed(log).said() == [*PAIRS, ("user", "e")]
+
+
 def test_geminis_older_document(tmp_path):
     header, *rows = gemini_records(TALK)
     old = write(tmp_path / "session-1.json", json.dumps(header | {"summary": "Glaze", "messages": rows}, indent=2))

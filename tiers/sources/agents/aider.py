@@ -82,6 +82,8 @@ def _runs(file: BinaryIO, offset: int, warn: Warn) -> Iterator[tuple[_Run, int]]
         if size > MAX_RECORD_BYTES:
             warn(f"has a line over the limit of {MAX_RECORD_BYTES >> 20} MB, which was skipped")
         elif not data.endswith(b"\n"):
+            if "\r" in line:
+                warn("has old Mac line ends in it and was skipped; save it with LF or CRLF")
             break
         elif line.startswith(_START):
             if run:
@@ -106,7 +108,7 @@ def _messages(lines: list[str]) -> Iterator[Message]:
 
     edits: dict[str, list[str]] = {}
     for mark, group in itertools.groupby(lines, speaker):
-        text = "\n".join(line[len(mark) + 1 :].rstrip() if mark else line for line in group).strip()
+        text = "\n".join((line[len(mark) + 1 :] if mark else line).rstrip() for line in group).strip()
         if mark == "####":
             yield from _asked(text)
         elif mark:

@@ -70,7 +70,10 @@ def read(log: Path, checkpoint: Checkpoint, warn: Warn) -> Iterator[Batch]:
 def messages_in(document: dict[str, Any], session: str, warn: Warn) -> Iterator[Message]:
     clock = Clock(warn)
     for number, record in enumerate(map(mapping, items(document.get("messages"))), 1):
-        found, written = list(_said(record)), record.get("ts")
+        role = string(record.get("role")).strip().lower()
+        if role not in ("user", "assistant", "tool", "system"):
+            warn(f"message {number} has an unknown role and was skipped")
+        found, written = list(_said(role, record)), record.get("ts")
         prompts = (checksum(message) for message in found if message.role == "user")  # a prompt can be edited
         yield from numbered(found, clock.read(written, 1), record.get("id") or (session, number), written, *prompts)
 
@@ -85,15 +88,15 @@ class Log(Parser):
         return (("", message) for message in messages_in(record, session, self.clock.warn))
 
 
-def _said(record: dict[str, Any]) -> Iterator[Message]:
+def _said(role: str, record: dict[str, Any]) -> Iterator[Message]:
     parts, text = list(map(mapping, items(record.get("content")))), text_of(record.get("content")).strip()
     if "compaction" in string(mapping(record.get("metadata")).get("kind")):
         return
-    if record.get("role") == "assistant":
+    if role == "assistant":
         calls = tuple(call_in(part) for part in parts if part.get("type") == "tool_use")
         if text or calls:
             yield Message("assistant", text, calls=calls)
-    elif record.get("role") == "user":
+    elif role in ("user", "tool"):
         yield from (_result(part) for part in parts if part.get("type") == "tool_result")
         if wrapped := re.search(r"<(user_input|user_command)\b[^<>]*>", text):
             text = text[wrapped.end() :].rpartition(f"</{wrapped[1]}>")[0] or text[wrapped.end() :]

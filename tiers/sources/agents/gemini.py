@@ -21,6 +21,7 @@ signature, order = signature_of, by_first_record
 
 _FINISHED = ("success", "error", "cancelled")
 _SUMMARY = "<state_snapshot>"
+_AT_ONCE = 0.5  # seconds
 _NOT_TYPED = ("System: Please continue.", "This is the Gemini CLI. We are setting up the context")
 _SHELL = "I ran the following shell command:"
 _SHELL_RESULT = "This produced the following result:"
@@ -63,9 +64,12 @@ class Log(Parser):
             while self._records and self._records.popitem()[0] != record["$rewindTo"]:
                 pass
         elif patch := mapping(record.get("$patch")):
+            self.state.pop("summarised", None)
             self._removed.update(map(string, items(patch.get("removeIds"))))
             updates = ((string(update.get("id")), update) for update in map(mapping, items(patch.get("updates"))))
-            changed = [self._records[key][0] | update for key, update in updates if key in self._records]
+            # A patch to a call only shortens its result, for the model's sake.
+            texts = ((key, update["content"]) for key, update in updates if _text(update.get("content")))
+            changed = [self._records[key][0] | {"content": text} for key, text in texts if key in self._records]
         elif header := mapping(record.get("$set")) or (record if is_record(record) else {}):
             self._describe(header)
             changed = list(map(mapping, items(header.get("messages"))))
@@ -97,8 +101,11 @@ class Log(Parser):
         written = record.get("timestamp")
         key, when = string(record.get("id"), f"{self.state.get('id')} {line} {written}"), self.clock.read(written, line)
         text = _text(record.get("displayContent") or record.get("content"))
-        if text.startswith(_SUMMARY):
-            self._compacted, text = True, ""
+        if text.startswith(_SUMMARY) or (_SUMMARY in text and text.endswith("</state_snapshot>")):
+            self._compacted, self.state["summarised"] = True, when or 0
+        # The turns that a compaction keeps follow its summary at once, under new ids, and then comes a patch.
+        if "summarised" in self.state and abs((when or 0) - self.state["summarised"]) < _AT_ONCE:
+            return []
         said = _from_user(text) if record["type"] == "user" else _from_model(text, items(record.get("toolCalls")))
         messages = [m._replace(time=when, uid=uid(key, written, m.role, _known_by(m))) for m in said]
         self._records[key] = record, messages

@@ -15,7 +15,7 @@ from tiers.sources.appended import follow
 from tiers.sources.batches import Store, follow_store, in_parts
 from tiers.sources.database import database_signature, has_tables, tables_in
 from tiers.sources.logfiles import by_age, files_under, head, place, signature_of, unpacked
-from tiers.sources.model import Message, Transcript, Warn, mapping, string
+from tiers.sources.model import REPORT, Message, Transcript, Warn, mapping, string, text_of
 from tiers.sources.records import records
 from tiers.sources.source import Batch, Checkpoint
 
@@ -28,7 +28,7 @@ _TABLES = (*_NEEDED, "session_conversations", "conversations", "session_transcri
 _CHAT_LIST = "sessions.json"
 _ANCESTORS = 20
 _PAGE = 200  # events
-_ENVELOPE = r"(?s)\A(?:[^\n]{0,80}\(untrusted[^\n]{0,60}\):\n```json\n.*?\n```\s*)+"
+_ENVELOPE = r"(?s)\A(?:[^\n]{0,80}(?:\(untrusted|openclaw:|Conversation info:)[^\n]{0,80}\n```json\n.*?\n```\s*)+"
 _NOT_TYPED = (
     "Read HEARTBEAT.md",
     "[OpenClaw heartbeat",
@@ -65,6 +65,11 @@ class Log(pi.Log):
     chat = Chat(PLATFORM, id="?")
 
     def said(self, message: dict[str, Any]) -> Iterator[Message]:
+        origin = mapping(message.get("provenance")).get("kind", "external_user")
+        if message.get("role") == "user" and origin != "external_user":
+            if origin == "inter_session":
+                yield Message("tool", text_of(message.get("content")), tool=REPORT)
+            return
         if mapping(message.get("__openclaw")).get("senderIsOwner") is False:
             self.state["visited"] = True
         for found in super().said(message):

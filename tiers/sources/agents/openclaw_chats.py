@@ -7,7 +7,7 @@ from tiers.sources.model import mapping, string
 
 PLATFORM = "openclaw"
 
-_SHARED = ("group", "channel")
+_SHARED = ("group", "channel", "room")
 _OWN_SCREENS = ("", "webchat", "tui", "cli", "internal", "heartbeat", "cron")
 _OWN_KEYS = ("explicit", "dashboard", "tui", "acp")
 _KINDS = {"subagent": "subagent", "cron": "headless", "hook": "headless", "heartbeat": "headless"}
