@@ -10,10 +10,10 @@ _START = r"(?:\\[nrt]|\b)"  # of a word, in escaped text too
 
 # How the keys of vendors start. These count at the start of a word, unless words follow them.
 _PREFIXES = (
-    r"(?:[sp]k|[ghc]sk|m0|tskey|xai|pplx|tvly|nvapi|pypi|f[cw]|pul|ico|p8e|dnkey|fio-u|tk-us|xkeysib|xsmtpsib|key|pa"
+    r"(?:[sp]k|[ghc]sk|m0|tskey|xai|pplx|tvly|nvapi|pypi|f[cw]|pul|ico|p8e|dnkey|fio-u|tk-us|xkeysib|xsmtpsib|pa"
     r"|sq0[a-z]{3}|s-s4t2..|bedrock-api-key|pat-(?:na|eu)1|access-(?:sandbox|development|production)|CFPAT|PMAK|HRKU"
-    r"|NR(?:AK|II|JS)|API|A3|FLWSECK(?:_TEST)?|v1\.0)-",
-    r"(?:hf|npm|gsk|r8|sk|whsec|shp(?:at|ca|pa|ss)|do[opr]_v1|lin_(?:api|oauth)|ntn|secret|exa|mem0|brv|fw|fpk|sbp|fal"
+    r"|NR(?:AK|II|JS)|A3|FLWSECK(?:_TEST)?|v1\.0)-",
+    r"(?:hf|npm|gsk|r8|sk|whsec|shp(?:at|ca|pa|ss)|do[opr]_v1|lin_(?:api|oauth)|ntn|exa|mem0|brv|fw|fpk|sbp|fal"
     r"|syt|dckr_[op]at|gl(?:sa|c)|ops|fo1|fm[12][ar]?|pnu|rdme|rubygems|sntry[su]|sgp|sq[apu]|tfp|api_org|CLOJARS|re"
     r"|pscale_(?:pw|tkn|oauth)|sm_[aps]at|nfp|rnd|pcsk|lsv2|figd|napi|npg|vc[kp]|bkua|jina|sb_secret|AVNS|wandb_v1)_",
     r"(?:hv[sbr]|SG|dp\.(?:pt|st|sa|ct)|dt0c01|sl|[ps]at|sk)\.|sha256~|1//0",
@@ -24,11 +24,12 @@ _SHAPES = (
     r"gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{20}|gl(?:pat|dt|ft|rt|cbt|imt|ptt|oas|soat|agent|ffct)-[\w-]{16}",
     r"(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10}|A[KSB]IA[A-Z0-9]{16}|AIza[\w-]{30}|(?:ya29\.|GOCSPX-)[\w-]{20}",
     r"AGE-SECRET-KEY-1\w{20}|[sr]k_(?:live|test|prod)_[A-Za-z0-9]{10}",
+    r"\b(?:key-[0-9a-f]{32}|API-[A-Z0-9]{26}|secret_[A-Za-z0-9]{40})",
 )
 # Keys that are known by their middle or end: the finder looks at the whole word.
 _MIDDLES = (
     r"[0-9]:AA[\w-]{30}|[0-9]Q~|\.atlasv1\.|_mmk\b|[0-9a-f]-us[0-9]{1,2}\b|\bSK[0-9a-f]{32}|\bpat\w{14}\.[0-9a-f]{8}"
-    r"|_(?:live|test|sk|pat|api|key|token)_[A-Za-z0-9]{20}|(?:\\n|\b)[MNO][A-Zjz][\w-]{22,26}\."
+    r"|_(?:live|test|sk|pat|api|key|token)_[A-Za-z0-9]{20}|(?:\\n|\b)[MNO][A-Zjz][\w-]{22,26}\.[\w-]{6}\."
     r"|\$(?:2[aby]|[156y]|apr1|argon2i?d?)\$"
 )
 
@@ -37,27 +38,28 @@ PASSWORD_IN_SCRIPTS = "密码|密碼|密钥|口令|パスワード|비밀번호|
 _PASSWORD = rf"pass(?:words?|wd|phrase|code|wort|key)|{PASSWORD_ABROAD}"
 _KEY = (
     r"(?:api|access|secret|priv|private|signing|enc|encryption|master|auth|licen[sc]e|account|app|client|service"
-    r"|subscription|shared|admin|functions|role|ssh|deploy|hmac|recovery)[_. -]?keys?"
+    r"|subscription|shared|admin|functions|role|ssh|deploy|hmac|recovery|unseal)[_. -]?keys?"
 )
 _NAME = (
     rf"(?:(?i:{_PASSWORD}|pass|pw|ps?wd|psw|psk|secrets?|token|cred(?:ential)?s?|auth|bearer|mnemonic|pepper|[_-]pat"
     rf"|(?:seed|recovery)[_ -]?phrase|{_KEY})|_KEY|\bKEY|SALT|PIN)(?:[A-Z0-9_.-][\w.-]*)?"
 )
-_CLOSED = rf"(?:{_QUOTE})?[\])*]{{0,2}}"
-_GENERATED = r"[\w+/%.-]*(?:[0-9][A-Za-z]|[a-z][A-Z]+[a-z]?[A-Z])"
+_CLOSED = rf"(?:{_QUOTE}|\[[0-9]*| [0-9]| \(\w+)?[\])*]{{0,2}}"
+_GENERATED = r"[\w+/%.-]*(?:[0-9][A-Za-z]+[0-9]|[A-Za-z][0-9]{2}|(?:[A-Z][a-z]?){3}[a-z]+[A-Z])"
 # Most values in code are a plain name and then `.`, `(` or `,`. Passing those by here saves most of the time.
 _VALUE = (
-    r"""(?:[^A-Za-z_ \t]|$|[A-Za-z_.-]+(?:[^A-Za-z_.,;()\[<?-]|$|[,;()\[<?][^\s"')]*[0-9])"""
+    r"""(?:[^A-Za-z_ \t=$]|\$[^{(A-Z]|$|[A-Za-z_.-]+(?:[^A-Za-z_.,;()\[<?-]|$|[,;()\[<?][\w(){}\[\]!#%*+.-]*[0-9])"""
     r"|[A-Za-z]*[A-Z][a-z]?[A-Z][a-z]?[A-Z]|[a-z]{16})"
 )
-_ASSIGNS = rf"""=[^\s=]|[ \t]*(?:[:=]|：|[?!]=|\|\||\?\?|<-)[ \t]*{_VALUE}| &?\w+ = ["`]"""
+_ASSIGNS = rf"""=[^\s=]|[ \t]*(?:(?:[:?]?=|:|：|(?:\|\||\?\?)=?|<-)[ \t]*{_VALUE}|[=!]==? ?{_QUOTE})| &?\w+ = ["`]"""
 _PAIRED_KEYS = "(?:parameter)?value|string>|default|type|description|body|secret-string"
-_PAIRS = rf"""(?:[\s,{{]|</\w+>|\\n)+[<"'\\-]*(?i:{_PAIRED_KEYS})\b"""
+_MARGIN = r"\n *(?:[0-9]+(?:→|\t|[:|-])|[+>-])"  # a line's number, or its mark in a diff
+_PAIRS = rf"""(?:[\s,{{>]|</\w+>|\\n|{_MARGIN})+(?:[<"'\\-]*(?i:{_PAIRED_KEYS})\b|# |\w+=")"""
 _COMMANDS = (
     r"curl|mysql[a-z]*|mariadb(?:-dump)?|sshpass|redis-cli|valkey-cli|mongo[a-z]*|sqlcmd|bcp|ldap[a-z]+|(?:un)?zip|7za?"
     r"|(?:un)?rar|htpasswd|smbclient|openssl|mosquitto_[ps]ub|ipmitool|lftp|ssh-keygen|sqlplus|rabbitmqctl|net user"
     r"|(?:docker|podman|nerdctl|registry|az|oc|cf|vault|skopeo) login|ConvertTo-SecureString|cqlsh|AUTH|add-authtoken"
-    r"|add-generic-password"
+    r"|add-generic-password|twine upload|https?|xh|wpa_passphrase"
 )
 
 RULES = (
@@ -67,31 +69,31 @@ RULES = (
     rf"{_START}(?P<jwt>eyJ)[\w-]{{8}}",
     r"(?P<block>---- ?(?:BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY|LS0tLS1CRUdJTi|Private-Lines: )",
     r"(?P<webhook>hooks\.slack\.com/[a-z]+/|/api/webhooks/|/webhookb2/|hooks\.zapier\.com/hooks/catch/)",
-    r"""(?P<url>://)(?:[^\s:/"']*:(?:[^\s0-9]|[0-9]+[^\s0-9"'`),])|[\w-]+@)""",
+    r"""(?P<url>://)(?:[^\s:/"']*:(?:[^\s0-9]|[0-9]+(?:[^\s0-9"'`),/]|/[\w+/=]*@))|[\w-]+@)""",
     r"(?P<dsn>@(?:tcp|unix)\(|oracle:thin:)",
     r"(?P<pgpass>:)(?:[0-9]{4,5}|\*):[\w*-]+:[\w*.@-]+:\S",
     rf"(?P<manifest>kind(?:{_QUOTE})?: ?(?:{_QUOTE})?Secret\b)",
     rf"(?P<authorization>(?i:authorization)){_CLOSED} ?[:=,]",
     r"\b(?P<bearer>(?i:bearer)|Basic) [\w.~+/-]{8}",
-    rf"(?P<cookie>(?i:cookies?)){_CLOSED} ?[:=,] ?[^\s=]+(?:=|: )",
+    rf"(?P<cookie>(?i:cookies?)){_CLOSED} ?[:=,] ?[^\s=]+(?:=|[:;] )",
     rf"{_START}(?P<command>{_COMMANDS}) ",
     r"(?P<piped>\|) ?(?:sudo -k?S|(?:sudo )?chpasswd)|(?P<stdin>--password-stdin|--with-token)",
     r"(?P<sql>(?i:identified (?:with \w+ )?by|(?:with|encrypted|login|user) password) )['\"]",
     r"(?P<login>(?:Auth|auth ?[=:] ?|Credentials?|Authentication|[.>_](?:login|auth|authenticate)|getConnection"
-    r"|_connect|jwt\.(?:sign|verify|encode|decode)|createHmac)[(\[])",
+    r"|_connect|new (?:PDO|mysqli)|WiFi\.begin|\.basic|jwt\.(?:sign|verify|encode|decode)|createHmac)[(\[])",
     r"\b(?P<pin>PIN|(?i:pin (?:code|number)|(?:my|card|sim) pin|passcode))\b",
     rf"\b(?P<reversed>[Vv]alue)(?:{_QUOTE})?[:=] ?\S{{3,}}\s+(?:{_QUOTE})?(?:[Nn]ame|[Kk]ey)\b",
-    rf"(?P<named>{_NAME}){_CLOSED}(?:{_ASSIGNS}|{_PAIRS}|[>(]{_QUOTE}|>[^\s<]|><!|>\n|,[ \t]*(?:\w+ ?= ?)?{_QUOTE})",
+    rf"(?P<named>{_NAME}){_CLOSED}(?:{_ASSIGNS}|{_PAIRS}|[>(]{_QUOTE}|>[^\s<]|><!|>\r?\n|,[ \t]*(?:\w+ ?= ?)?{_QUOTE})",
     rf"(?P<weak>(?i:key(?:[_-]?(?:data|hex|base64))?|salt|seed|jwt)){_CLOSED} ?[:=] ?(?:{_QUOTE})?{_GENERATED}"
-    rf"|(?P<parameter>(?i:\b(?:sig|signature|code)|sess(?:ion)?(?:id)?|sid))={_GENERATED}",
+    rf"|(?P<parameter>(?i:\b(?:key|sig|signature|code)|sess(?:ion)?(?:id)?|sid))=[\w+/%.-]{{8}}",
     rf"(?P<script>{PASSWORD_IN_SCRIPTS})",
-    r" (?P<before>is|was|as|for) (?:the|my|our|your|his|her|their) (?:[\w'-]+ ){0,3}"
+    r" (?P<before>is|was|as|for|that's) (?:the|a|my|our|your|his|her|their) (?:[\w'-]+ ){0,3}"
     r"(?i:password|pass(?:phrase|code)|pw|token|secret|api key)\b",
-    rf"(?P<told>(?i:{_PASSWORD}|\bpwd?))(?:'s|[*`,?]*)[ \t]",
-    r"(?P<said>(?i:token|secret|\bkey|apikey|\bpass))"
-    r" (?:for|of|on|to|I|we|you|is|was):? ",
+    rf"(?P<told>(?i:{_PASSWORD}|\bpwd?|(?:wi-?fi|door|alarm|gate|lock) code))(?:'s|[*`,?]*)[ \t]",
+    rf"(?P<said>(?i:token|secret|{_KEY}|(?:the|my|our) (?:key|pass)))"
+    r" (?:for|of|on|to|I|we|you|is|was|should|will|has|here|expired)[:,]? |\b(?P<stated>(?i:key|pass)) (?:is|was):? ",
     r"\b(?P<account>(?i:creds|credentials|log ?in|(?:logged|sign) in))(?::| (?:is|are|with|as|for|to|using|\w+ ?[:/]))",
     rf"(?P<spaced>{_NAME}|-key)[\"`]?[ \t]+(?:\| )?"
-    rf"(?:[\"']|[\w+/-]*[0-9!@#%*+]|[a-z]?(?:[A-Z]+[a-z]+){{2}}[A-Z])"
+    rf"(?:[\"']|[\w+/-]*(?:[0-9]|\w[!@#%*+]|[!@#%*]\w)|[a-z]*(?:[A-Z]+[a-z]+){{3}}[A-Z])"
     rf"|(?P<option>--[a-z-]*(?:secret|token|key|pass)) ",
 )

@@ -47,7 +47,11 @@ def _technical(rule: str, data: bytes, start: int, end: int) -> bool:
     """A remote, a date, a version or a number that only has the shape of personal data."""
     found, before = data[start:end], data[max(0, start - 2) : start]
     if rule == "email":
-        remote = found.startswith(b"git@") or re.match(rb":[\w./~-]+\.git\b", data[end : end + 200])
+        remote = (
+            found.startswith(b"git@")
+            or data[max(0, start - 3) : start] == b"://"
+            or re.match(rb":[\w./~-]+\.git\b", data[end : end + 200])
+        )
         return bool(remote) or found.endswith((b"x.png", b"x.jpg", b".service"))
     if rule == "abroad":
         return bool(re.search(rb"\d\.\d$", data[max(0, start - 3) : start])) or not _dialable(found)
@@ -67,7 +71,8 @@ def _only_numbers(data: bytes, start: int, end: int) -> bool:
     in_a_row = re.search(rb"\d[ \t]+$", before) or re.match(rb"[ \t]+\d|\.\d", data[end : end + 8])
     is_round = all(number % 16 == 0 or number % 50 == 0 for number in numbers)
     named = re.search(rb"(?i)(?:size|port|count|dim|shape|width|total|pid|uid|line|byte|value)\w*\W+(?:are )?$", before)
-    return bool(in_a_row or named) or is_round or numbers[1] < 200  # no exchange starts with 0 or 1
+    # No exchange starts with 0 or 1, except in made-up numbers.
+    return bool(in_a_row or named) or is_round or (numbers[1] < 200 and numbers[0] != 555)
 
 
 def _dialable(found: bytes) -> bool:

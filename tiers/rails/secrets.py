@@ -14,15 +14,14 @@ MASK = "[masked secret]"
 _MASK = MASK.encode()
 _AS_ONE_WORD = _MASK.replace(b" ", b"_")  # what the finders see, so that no value ends inside a mask
 _MOST_PASSES = 8
-_LONG, _WINDOW = 512, 16_384  # bytes
+_NEAR, _LONG, _WINDOW = 120, 512, 16_384  # bytes
 
 
 def mask_secrets(text: str, seen: list[str] | None = None) -> str:
     """Adds what it masks to `seen`. A mask changes how its neighbours read, so passes repeat until none finds more."""
     data = original = text.encode("utf-8", "replace")
-    for _ in range(_MOST_PASSES):
-        if not (first := _next_cue(data, 0)):
-            break
+    passes = 0
+    while (first := _next_cue(data, 0)) and (passes := passes + 1) <= _MOST_PASSES:
         pieces, done = [], 0
         for start, end in _merged(data, sorted(_spans(data, first))):
             if data[start:end] != _MASK:
@@ -74,9 +73,14 @@ def _rule_of(matched: bytes, at: int) -> tuple[Any, int, int]:
 
 
 def _spans(data: bytes, match: Any) -> Iterator[tuple[int, int]]:
-    data = data.replace(_MASK, _AS_ONE_WORD)
+    data, unescaped = data.replace(_MASK, _AS_ONE_WORD), False
     while match:
         first, last = match.span()
+        if not unescaped and data.count(b"\\n", max(0, first - _NEAR), last + _NEAR) > 1:
+            # Lines inside a JSON string. Each stand-in has the length of what it stands for.
+            data = data.replace(b"\\\\n", b" \r\n").replace(b"\\r\\n", b"  \r\n").replace(b"\\n", b"\r\n")
+            match, unescaped = _next_cue(data, first), True
+            continue
         origin = max(0, first - 1)
         finder, start, end = _rule_of(data[origin : last + 1], first - origin)
         at = origin + end

@@ -22,19 +22,22 @@ from tiers.sources.withheld import (
 )
 
 
-def storable(messages: Iterable[Message]) -> list[Message]:
-    """A secret that stands anywhere in an exchange is masked throughout it, and in all later ones."""
+def storable(messages: Iterable[Message], followed: Followed | None = None) -> list[Message]:
+    """A secret that stands anywhere in an exchange is masked throughout it, and in all later ones.
+
+    For a conversation that comes in parts, pass the same `followed` with each.
+    """
     kept = []
-    for message in own_messages(remasked(messages)):
+    for message in own_messages(remasked(messages, followed)):
         calls = tuple(call for call in message.calls if call.name)
         if calls or message.content.strip() or message.role == "tool":
             kept.append(message._replace(calls=calls))
     return kept
 
 
-def remasked(messages: Iterable[Message]) -> list[Message]:
+def remasked(messages: Iterable[Message], followed: Followed | None = None) -> list[Message]:
     """The same messages in the same order, with today's masks applied and forbidden text withheld."""
-    followed, result = Followed(), []
+    followed, result = Followed() if followed is None else followed, []
     for exchange in _exchanges(list(messages)):
         seen: list[str] = []
         masked = [_rewritten(message, partial(_masked, seen=seen), seen) for message in _withheld(exchange, seen)]

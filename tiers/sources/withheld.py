@@ -23,7 +23,7 @@ _ENV_FILE = (
 _FORBIDDEN = (
     r"""(?i)(?:^|[\s/\\"'`=<>:,(\[{*])"""
     rf"(?:{_ENV_FILE}(?:\.?\*)?|auth\.json|state\.db(?:-wal)?"
-    r"""|\.ssh|\.aws|sessions\.json|request_dump_[\w*.-]*)(?:$|[\s/\\"'`;|&)>,\]}])"""
+    r"""|\.ssh|\.aws|sessions\.json|request_dump_[\w*.-]*)(?:$|[\s/\\"'`;|&)<>,\]}])"""
 )
 # As `grep -r`, `head` and Hermes's search tool name one of those files beside its text.
 _FORBIDDEN_MATCH = (

@@ -8,23 +8,27 @@ from tiers.rails.finders.names import least_grade
 from tiers.rails.finders.values import JUDGED, MIXED, NEVER, NUMBERED, RANDOM, WORDS, Spans
 
 _NAME_BYTES = bytes([*range(48, 58), *range(65, 91), *range(97, 123), *b"_.-"])
-_CLOSED = rb"""(?:\\{0,3}["'`])?[\])*]{0,2}"""
+_CLOSED = rb"""(?:\\{0,3}["'`]|\[\d*| \d(?=:)| \(\w+(?=\):))?[\])*]{0,2}"""
 _TYPE = rb"(?::[ \t]*&?(?:'static )?[A-Za-z][\w.\[\]<>?]{1,24}(?: \| \w+)?| &?[a-z]+)(?= = )"
 _ASSIGNS = re.compile(
-    _CLOSED + rb"(?:%s)?[ \t]*(?:(?P<tests>[=!]==?(?= ?[\"'])|\|\||\?\?(?!=))"
-    rb"|:=|=>|\?\??=|<-|:-(?=[^\s}]+\})|=(?!=)|:(?![:?+]\w*[ }]|:)"
-    rb"|\xef\xbc\x9a)(?:\*\*(?= ))?[ \t]*" % _TYPE
+    _CLOSED + rb"(?:%s)?[ \t]*(?:(?P<tests>[=!]==?(?= ?\\?[\"'])|(?:\|\||\?\?)(?!=))"
+    rb"|\|\|=|:=|=>|\?\??=|<-|:-(?=[^\s}]+\})|=(?!=)|:(?![:?+]\w*[ }]|:)"
+    rb"|\xef\xbc\x9a)(?:\*\*(?= ))?[ \t]*(?:(?:!!\w+|&\w+) +(?=[\w\"']))?" % _TYPE
 )
 # Most values are one word that the name does not make a secret, and need no closer look.
 _PLAIN = re.compile(rb"""["']?(?!new )([\w.-]+)(?:["']?[,;]?\s*\n|["'][,;) ]|[,;)] | [|=}])""")
-_WRAPPED = rb"(?:(?:new )?(?:String(?:::from)?|Secret\w*(?:::new)?|Some|\[\]byte|Buffer\.from|str)\(|\[\s*)(?=b?[\"'])"
+_WRAPPED = (
+    rb"(?:(?:new )?(?:String(?:::from)?|Secret\w*(?:::new)?|Some|\[\]byte|Buffer\.from|str)\(|\[\s*)(?=[b\\]?[\"'])"
+)
 _ARGUMENT = rb"""\\{0,3}["'],[ \t]*(?:(?:default|value) ?= ?)?(?=\\{0,3}["'])|\((?=\\{0,3}["'])"""
-_ELEMENT = rb"""["']?>\s{0,40}(?:<!\[CDATA\[)?([^<\n]{1,400}?)(?:\]\]>)?\s{0,40}</"""
+_ELEMENT = rb"""\\?["']?>\s{0,40}(?:<!\[CDATA\[)?([^<\r\n]{1,400}?)(?:\]\]>)?\s{0,40}</"""
 _VALUE_KEY = rb"""[<"'\\-]*(?i:(?:parameter)?value|string(?=>)|default|body|secret-string)[\\"']*"""
-_OTHER_KEY = rb"""(?:[\\"'-]*(?i:type|description|sensitive)[\\"']*[ \t]*[:= ] *(?:"[^"\n]{0,120}"|\w+)[\s,]+)"""
+_GAP = rb"(?:\n *(?:\d+(?:\xe2\x86\x92|\t|[:|-])|[+>]|-(?=  ))|[\s,{>]|</\w+>|\\n|# [^\n]*+){1,80}+"
+_OTHER_KEY = rb"""(?:[\\"'-]*(?i:type|description|sensitive)[\\"']*[ \t]*[:= ] *(?:\\?"[^"\n]*"|\w+)"""
+_OTHER_KEY += rb"""|(?!value)\w+=\\?"[^"\n]*")"""
 _PAIRED = (
-    _CLOSED + rb"(?:[\s,{]|</\w+>|\\n){1,80}+%s{0,3}%s(?:(?P<element>(?=>))|[ \t]*(?:=>|[:=])[ \t]*|(?<=[a-z]) (?=\S))"
-) % (_OTHER_KEY, _VALUE_KEY)
+    _CLOSED + _GAP + rb"(?:%s%s){0,3}%s" % (_OTHER_KEY, _GAP, _VALUE_KEY)
+) + rb"(?:(?P<element>(?=>))|[ \t]*(?:=>|[:=])[ \t]*|(?<=[a-z]) (?=\S))"
 _LEADS_LINE = rb"[\s\d>+#|-]*(?:\xe2\x86\x92\s*)?(?:[\w./-]+:\d+:\s*)?(?:(?:export|set|ENV|ARG) )?"
 _ERROR = rb"(?i)(?:unexpected|expected|invalid|unknown|illegal|unrecognized|bad|syntax|next|last|missing) $"
 
@@ -80,7 +84,16 @@ def spaced(data: bytes, start: int, end: int) -> Spans:
     if least == NEVER or not link or name.endswith(b".") or data[start - 1 : start] in (b"/", b"$"):
         return ()
     if name.startswith(b"-"):
+        in_sentence = re.search(
+            rb"(?i)(?:\b(?:the|an?|use|pass|with|via|or|and|no) |`)$", data[max(0, start - 8) : start]
+        )
+        is_word = re.compile(rb"(?:[a-z]{1,4}|option|instead|argument|string|first|requires)\b").match(data, link.end())
+        least = max(least, MIXED) if in_sentence or is_word else least
         return secret_at(data, link.end(), least, Setting(shell=True)) if link[0].isspace() else ()
+    if re.search(
+        rb"(?i)\b(?:login|user(?:name)?) \S+\s+(?:and )?$", data[max(0, start - 80) : start]
+    ):  # as in `.netrc`
+        return secret_at(data, link.end(), WORDS if _in_netrc(data, start) else MIXED, Setting())
     if name.lower() in (b"pass", b"auth", b"key", b"pin") or data[link.end() : link.end() + 1] in b"([{<":
         return ()
     spans = secret_at(data, link.end(), max(least, MIXED), Setting())
@@ -95,10 +108,14 @@ def spaced(data: bytes, start: int, end: int) -> Spans:
     ]
 
 
+def _in_netrc(data: bytes, at: int) -> bool:
+    return bool(re.search(rb"(?:machine \S+|default)\s+login \S+\s+$", data[max(0, at - JUDGED) : at]))
+
+
 def is_candidate(value: bytes) -> bool:
     """Whether a word among other words could be a secret, and is no id, address or piece of code."""
     other = (
-        rb"[0-9a-f]{7,8}$|[@#]\w[\w/.-]*$|[A-Z]+-\d+$|[\w.+-]+@[\w-]+\.[a-z.]+$|-|[\w.]+\(.*\)$|[A-Za-z]+\(\d+$|[a-z_.]+[(\[]|[\w.-]+=[^=]"
+        rb".*`|[0-9a-f]{7,8}$|[@#]\w[\w/.-]*$|[A-Z]+-\d+$|[\w.+-]+@[\w-]+\.[a-z.]+$|-|[\w.]+\(.*\)$|[A-Za-z]+\(\d+$|[a-z_.]+[(\[]|[\w.-]+=[^=]"
         rb"|[A-Za-z_.]+[?*:]+$|\*|[a-z]+[0-9]*(?:_[a-z]+[0-9]*)+$|[A-Z0-9]+(?:_[A-Z0-9]+)+$|[a-z]+!+$|[A-Z]{1,4}\d{2,5}$"
     )
     return len(value) >= 6 and not re.match(other, value[:JUDGED]) and not values.is_variable(value)
@@ -133,6 +150,10 @@ def _name(data: bytes, start: int, end: int) -> tuple[int, bytes]:
 
 def _assigned(data: bytes, name: bytes, before: bytes, link: re.Match[bytes], least: int) -> Spans:
     at = link.end()
+    if link[0].startswith((b"]", b")")) or (name.lower() == b"secret" and before[-2:-1].isalpha() and b": " in link[0]):
+        least = max(least, MIXED)  # the name is an index or a word of a sentence
+        if link[0].startswith(b"]") and not before.endswith((b"[", b":")):
+            return ()
     if link["tests"]:
         return values.string_secret(data, at, max(least, MIXED))
     if (before.endswith(b"/") and b"=" not in link[0]) or re.search(_ERROR, before) or before.endswith(b"? "):
@@ -168,7 +189,7 @@ def _strings(data: bytes, at: int, least: int) -> Spans:
     """A string, and those after it in its list."""
     while spans := list(values.string_secret(data, at, least)):
         yield from spans
-        if not (comma := re.compile(rb"""["'],\s*""").match(data, spans[0][1])):
+        if not (comma := re.compile(rb"""\\?["'],\s*""").match(data, spans[0][1])):
             return
         at = comma.end()
 
@@ -182,7 +203,7 @@ def below(data: bytes, at: int, indent: int, least: int, *, whole: bool) -> Span
             found = block.match(data, at) or found
             yield found.start(2), found.start() + len(found[0].rstrip())
         return
-    alone = re.compile(rb"""\n?(?:```\w*\n)?[ \t]*(?:- )?["']?([^\s"']{6,200}?)["']?,?[ \t\r]*(?:\n|$)""")
+    alone = re.compile(rb"""\n?(?:```\w*\n)?[ \t]*(?:- )?["']?([^\s"']{6,200}?)["']?[,;]?[ \t\r]*(?:\n|$)""")
     while (found := alone.match(data, at, at + 400)) and values.grade(found[1]) >= least and is_candidate(found[1]):
         if re.search(rb"[:;({\[<]$|[(<]", found[1]):
             return

@@ -27,7 +27,7 @@ _ON_ITS_LINE = rb"(?:(?![;&,]%s|&&|\\[nr](?:\\n)?\w+ ?[=:]|</\w+>)\S)++" % _NEXT
 _CHARACTER = rb"""[^\s"'`\\]|["'`](?=[\w!@#$%^*(])|\\(?![nrt"'\\\s]|$)"""
 _AMID_TEXT = rb"(?:(?![;&,]%s|&&|</\w|,[\w-]+[=:])(?:%s))++" % (_NEXT_SETTING, _CHARACTER)
 _IN_LIST = rb"(?:(?![;&][\w .-]{1,32}=|&amp;|</\w)(?:%s))++" % _CHARACTER
-_CALLED = rb"[&*!@]*[A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+(?:!|\?\.)?[(\[<{]"
+_CALLED = rb"[&*!@]*(?:[A-Z]+-)?[A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+(?:!|\?\.)?[(\[<{]"
 _ATTRIBUTE = rb"[&*!@]*[A-Za-z_$][\w$]*+(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*+)++[!?]?"
 _CLOSERS = {40: b")", 91: b"]", 123: b"}", 60: b">"}
 
@@ -70,7 +70,7 @@ def _is_secret(value: bytes, rest: bytes, least: int, setting: Setting) -> bool:
         # An earlier release masked such a value only up to its punctuation.
         return setting.opens_line and bool(re.match(rb"""["'`;&\\]\w{3}""", value[len(MASKED) :]))
     rank = values.grade(value + b"..." * rest.startswith(b"..."))
-    if rank < least or _is_code(value, rest, setting):
+    if rank < least or (least >= MIXED and len(value) < values.SHORTEST_TOKEN) or _is_code(value, rest, setting):
         return False
     if rank > NUMBERED:
         return setting.shell or not values.is_variable(value)
@@ -91,8 +91,10 @@ def _is_word_of_data(value: bytes, rest: bytes, setting: Setting) -> bool:
 def _is_code(value: bytes, rest: bytes, setting: Setting) -> bool:
     if re.fullmatch(rb"[&*!@-]+[A-Za-z_]+|[A-Za-z_]+[!?*]|[A-Za-z_]+=[A-Za-z_]*|/.*/[gimsuy]*|[=>|].?", value):
         return not (setting.shell and value[-1:] == b"!") and not re.fullmatch(rb"[A-Z][a-z]+!", value)
+    if re.match(rb"[a-z_]+[)\]][.(\[][a-z_]{3}|(?:self|this)\.|[a-z]{1,2}[+-]\d[;})]", value):
+        return True
     if re.fullmatch(_ATTRIBUTE, value):
-        return not any(map(values.looks_generated, value.split(b"."))) and not (setting.shell and _has_number(value))
+        return _is_attribute(value, setting)
     opening = re.match(_CALLED + rb"|[!&*]*[(\[{<]", value)
     if not opening:
         return bool(re.match(rb"""[a-z]{1,2}["']|[A-Za-z_.]+(?:[|+*,]|\?\?|[=!]==?)[A-Za-z_.'"|]+$""", value))
@@ -109,8 +111,13 @@ def _is_code(value: bytes, rest: bytes, setting: Setting) -> bool:
     return values.grade(re.sub(rb"[(\[{<]", b"", value)) < MIXED
 
 
-def _has_number(value: bytes) -> bool:
-    return bool(re.search(rb"\d", value))
+def _is_attribute(value: bytes, setting: Setting) -> bool:
+    """`user1.password` is one, but names seldom have as many digits as `summer2024.x7`."""
+    parts = value.split(b".")
+    mixed = [part for part in parts if values.grade(part) >= MIXED]
+    if any(map(values.looks_generated, mixed)) or len(mixed) > 1:
+        return False
+    return not (mixed and (setting.shell or (mixed[0] is parts[0] and re.search(rb"\d\d", mixed[0]))))
 
 
 def _passphrase(data: bytes, at: int, line: bytes) -> Spans:

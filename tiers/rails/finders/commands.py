@@ -13,13 +13,18 @@ _USER = rb"""\\?["']?[^\s:"']*["']?"""
 _OPTIONS = (
     (rb"curl", rb" (?:-[a-zA-Z]*[uUE] ?|--(?:proxy-)?(?:user|cert)[ =])" + _USER + rb":(?!//)"),
     (rb"mysql.*|mariadb.*|7za?|(?:un)?rar", rb" -h?p(?=\S)"),
+    (rb"https?|xh", rb" (?:-a |--auth[ =])" + _USER + rb":"),
+    (rb"wpa_passphrase", rb"""^ (?:"[^"]*"|\S+) (?=\S+(?: >.*)?$)"""),
     (rb"sshpass", rb"^ (?:-v )?-p ?"),
     (rb"vault login", rb"^ (?!-|\w+=)"),
-    (rb"mongo.*|.* login|cqlsh", rb" -p[ =]"),
+    (rb"mongo.*|.* login|cqlsh|twine upload", rb" -p[ =]"),
     (rb".*-cli", rb" (?:-a|AUTH|auth) "),
     (rb"sqlcmd|bcp|(?:un)?zip|mosquitto.*|ipmitool", rb" -P ?"),
     (rb"ldap.*|add-generic-password", rb" -w "),
-    (rb"htpasswd", rb"^(?= .*-\w*b)(?: \S+){2,5} (?=\S+$)"),
+    (
+        rb"htpasswd",
+        rb"^ -\w*(?:nb|bn)\w* \S+ |^ -(?!\w*n)\w*b\w* \S+ \S+ |^(?= .*-\w*b)(?: -\w+){2,3}(?: \S+){1,2} (?=\S+$)",
+    ),
     (rb"smbclient", rb" (?:-U ?|--user[ =])[^\s%]+%"),
     (rb"openssl", rb""" ["']?pass:| -[kK] """),
     (rb"lftp", rb" -u [^\s,]+,"),
@@ -78,13 +83,14 @@ def piped(data: bytes, start: int, end: int) -> Spans:
 
 
 def sql(data: bytes, start: int, end: int) -> Spans:
-    return values.string_secret(data, end, WORDS)
+    is_sql = data[start:end].isupper() or re.search(rb"(?i)user|role|grant|'@'", data[max(0, start - 80) : end])
+    return values.string_secret(data, end, WORDS if is_sql else MIXED)
 
 
 def login(data: bytes, start: int, end: int) -> Spans:
     """The password in `login("user", "password")`, or the key in `jwt.sign(claims, "key")`."""
-    argument = rb"""\s*(?:"[^"\n]*"|'[^'\n]*'|\{[^{}\n]*\}|[\w.$]+),\s*"""
-    for _ in range(2 if b"onnect" in data[start:end] else 1):
+    argument = rb"""\s*(?:\\?"[^"\n]*"|'[^'\n]*'|\{[^{}\n]*\}|[\w.$]+),\s*"""
+    for _ in range(2 if re.search(rb"onnect|new ", data[start:end]) else 1):
         if not (found := re.compile(argument).match(data, end, end + JUDGED)):
             return ()
         end = found.end()

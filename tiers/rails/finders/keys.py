@@ -27,8 +27,6 @@ _IN_BASE64 = (
 )
 # Starts that names and ids have too, and what must follow them.
 _STRICT = {
-    b"key-": rb"[0-9a-f]{32}\b",
-    b"API-": rb"[A-Z0-9]{26}\b",
     b"A3-": rb"[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}\b",
     b"v1.0-": rb"[0-9a-f]{24}-[0-9a-f]{64}",
     b"dapi": rb"[0-9a-f]{32}",
@@ -54,7 +52,8 @@ _WHOLE_KEYS = (
 
 
 def shape(data: bytes, start: int, end: int) -> Spans:
-    if not re.search(rb"[xX]{10}$", data[start:end]):
+    in_base64 = data[start + 2 : start + 4] == b"IA" and re.match(rb"[A-Za-z0-9+/]{12}", data[end : end + 12])
+    if not in_base64 and not re.search(rb"[xX]{10}$", data[start:end]):
         yield start, _end(_BODY, data, end)
 
 
@@ -130,7 +129,7 @@ def _is_generated(cue: bytes, body: bytes) -> bool:
     if re.match(values.UUID, body):
         return cue.startswith((b"access-", b"pat-", b"HRKU", b"sk-"))
     runs = [run for run in re.split(rb"[_.+/-]", body) if len(run) >= 8]
-    if cue == b"sk-":
+    if cue == b"sk-" and not body.startswith(b"ecdsa-"):
         return any(values.grade(run) >= MIXED or (len(run) >= 16 and values.grade(run)) for run in runs)
     is_word = rb"[a-z]+(?:[A-Z][a-z]{2,})+|(?:[A-Z][a-z]{2,})+|[xX]+"
     return any(values.looks_generated(run) or (len(run) >= 16 and not re.fullmatch(is_word, run)) for run in runs)

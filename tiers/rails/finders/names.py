@@ -13,7 +13,7 @@ _PASSWORD = (
 ).encode()
 _KEY_KINDS = b"""api access secret priv private signing enc encryption master auth license licence account app client
     service subscription shared admin functions role ssh deploy hmac recovery jwt aes cipher crypto webhook
-    consumer application""".split()
+    consumer application unseal""".split()
 _TOKEN_KINDS = frozenset(b"access auth api bearer refresh bot secret private oauth admin service app personal".split())
 _OTHERS = dict.fromkeys(b"auth bearer cred creds credential credentials passwords secrets pepper".split(), MIXED)
 _OTHERS |= dict.fromkeys(b"salt seed jwt sig signature sess sessid phpsessid jsessionid sessionid sid".split(), RANDOM)
@@ -77,10 +77,17 @@ def _of_word(word: bytes, before: bytes, capitals: bool) -> int | None:
     if word == b"phrase" and before in (b"seed", b"recovery", b"pass"):
         return WORDS
     if re.fullmatch(_PASSWORD, word):
-        return NEVER if word == b"pass" and before in _PASS_OF_WORK else WORDS
+        return _of_pass(before, capitals) if word == b"pass" else WORDS
     if word in (b"pat", b"pin", b"salt") and capitals:
         return NUMBERED if word == b"pin" and not before else MIXED
-    return _OTHERS.get(word)
+    return RANDOM if before + word == b"oauth" else _OTHERS.get(word)
+
+
+def _of_pass(before: bytes, capitals: bool) -> int:
+    """`db_pass` is a password, `render_pass` is not, and `other_pass` may be either."""
+    if before in _PASS_OF_WORK:
+        return NEVER
+    return WORDS if capitals or re.fullmatch(_PASSWORD, before + b"pass") else NUMBERED
 
 
 def _of_key(word: bytes, before: bytes, capitals: bool) -> int:

@@ -17,7 +17,11 @@ def url(data: bytes, start: int, end: int) -> Spans:
     login = re.compile(rb"""([^\s:/"']*):((?:(?!://)[^\s"`])+)@(?=[\w\[${<%/-])""").match(data, end, end + 600)
     if not login:
         token = re.compile(rb"([\w-]{20,})@").match(data, end, end + JUDGED)
-        return [token.span(1)] if token and values.grade(token[1]) >= MIXED else ()
+        return (
+            [token.span(1)]
+            if token and values.grade(token[1]) >= MIXED and data[max(0, start - 3) : start] != b"ssh"
+            else ()
+        )
     # The last `@` before the path ends the password; a later one belongs to the path or the query.
     password = re.split(rb"@(?=[\w.-]+(?::\d+)?[/?,'])", login[2])[0]
     if (
@@ -45,13 +49,11 @@ def dsn(data: bytes, start: int, end: int) -> Spans:
 
 
 def pgpass(data: bytes, start: int, end: int) -> Spans:
-    found = re.compile(rb"""(\d+|\*):[\w*-]+:[\w*.@-]+:(\S{3,200}?)(?=["']?(?:[ \t\r]*(?:\n|$)| >))""").match(
-        data, end, end + 400
-    )
-    host = re.search(rb"""(?:^|[\s"'])(?:[A-Za-z*][\w.-]*|\d+(?:\.\d+){3})$""", data[max(0, start - 100) : start])
+    found = re.compile(rb"""(\d+|\*):[\w*-]+:[\w*.@-]+:(\S{3,200}?)(?=["'`]?\.?(?:\s|$))""").match(data, end, end + 400)
+    host = re.search(rb"""(?:^|[\s"'`])(?:[A-Za-z*][\w.-]*|\d+(?:\.\d+){3})$""", data[max(0, start - 100) : start])
     if not found or not host or re.fullmatch(rb"[0-9a-f:]+(?:/\d+)?", found[0]):  # an IPv6 address
         return
-    if values.grade(found[2]) >= (WORDS if re.fullmatch(rb"\*|[56]43\d", found[1]) else MIXED):
+    if values.grade(found[2]) >= WORDS if re.fullmatch(rb"\*|[56]43\d", found[1]) else values.looks_generated(found[2]):
         yield found.span(2)
 
 
@@ -88,7 +90,7 @@ def cookie(data: bytes, start: int, end: int) -> Spans:
 
 def cookies_at(data: bytes, at: int) -> Spans:
     pair = re.compile(
-        rb"""\{?["']?([\w.$%\[\]-]{1,80})(?:="?(?=[^\s;])|["']: ?["']|=)"""
+        rb"""(?:[\w-]{1,40}; ){0,4}\{?["']?([\w.$%\[\]-]{1,80})(?:="?(?=[^\s;])|["']: ?["']|=)"""
         rb"""([^\s;"'`\\]*+)(?:[ ,][\w :-]{1,32}GMT)?["']?([;,] ?)?"""
     )
     last = at + _LONGEST_HEADER

@@ -1,8 +1,10 @@
 """Secrets that are told in a sentence."""
 
+import itertools
 import re
+from collections.abc import Iterator
 
-from tiers.rails.finders import assignments, values
+from tiers.rails.finders import assignments, commands, values
 from tiers.rails.finders.assignments import is_candidate
 from tiers.rails.finders.values import JUDGED, MIXED, NUMBERED, WORDS, Span, Spans
 
@@ -17,10 +19,12 @@ _FILLERS = frozenset(
 _GOES_ON = _LINKS | frozenset(
     b"""for of on to at in from i we you he she they that which has had have will should would must might got here there
     now changed set updated as it use try again below above btw please used you'll i'm we're i've i'd and
-    still currently para de du pour von voor do da f\xc3\xbcr""".split()
+    isn't wasn't still currently para de du pour von voor do da f\xc3\xbcr""".split()
 )
 _CHANGES = rb"(?i)\b(?:chang|re?set|set|updat|rotat|switch|default|ma[dk]e|bump)"
-_MOST_WORDS = 16
+_NEW_CLAUSE = frozenset(b"and but so because when since if while which that as see".split())
+_MAY_HOLD_ONE = rb"[A-Za-z]\d|\d[A-Za-z]|[A-Z][a-z]?[A-Z][a-z]?[A-Z]|\w[!@#%]|[a-z]{16}"
+_MOST_WORDS = 20
 
 
 def told(data: bytes, start: int, end: int) -> Spans:
@@ -33,18 +37,18 @@ def told(data: bytes, start: int, end: int) -> Spans:
 
 def said(data: bytes, start: int, end: int) -> Spans:
     """After "token", "secret" or "key", which are said of much else."""
-    before = data[max(0, start - 24) : start].lower()
-    if data[start:end].lower() == b"key" and re.search(
-        rb"(?:public|primary|foreign|cache|sort|partition|idempotency|object|host|unique|duplicate|gpg|s3) $", before
-    ):
+    noun = data[max(0, start - 24) : end].lower()
+    if re.search(rb"(?:public|primary|foreign|cache|sort|partition|idempotency|object|host|unique|gpg|s3) key$", noun):
         return ()
-    is_sure = re.search(rb"(?:api|secret|access|auth|bot|client|my|wifi|license) $", before) or data[start] in b"pP"
+    is_sure = re.search(rb"(?:(?:api|secret|access|auth|bot|client|my|wifi|license) ?[a-z]+|pass)$", noun)
     return [span for span in _after(data, start, end, is_password=False) if is_sure or _is_long(data[slice(*span)])]
 
 
 def before(data: bytes, start: int, end: int) -> Spans:
     """`VALUE is the password`, and `use VALUE as my token`."""
-    word = re.compile(rb"""(?<![^\s(])["'`*]*([^\s"'`]{6,100}?)["'`*]* $""").search(data, max(0, start - 110), start)
+    word = re.compile(rb"""(?<![^\s(])["'`*]*([^\s"'`]{6,100}?)["'`*]*(?:,| -| is what \w+ use)?$""").search(
+        data, max(0, start - 130), start - 1
+    )
     noun = re.compile(rb"(?i)(?: \S+){1,4}? (?:(password|pass\w+|pw)|token|secret|api key)\b(?: (\w+))?").match(
         data, end, end + JUDGED
     )
@@ -67,28 +71,40 @@ def pin(data: bytes, start: int, end: int) -> Spans:
 
 
 def _after(data: bytes, start: int, end: int, *, is_password: bool) -> Spans:
-    line = data[end : end + JUDGED].partition(b"\n")[0]
-    if not is_password and not re.search(
-        rb"[A-Za-z]\d|\d[A-Za-z]|[A-Z][a-z]?[A-Z][a-z]?[A-Z]|\w[!@#%]|[a-z]{16}", line
-    ):
+    line = data[end : end + JUDGED].partition(b"\n")[0].rstrip()
+    opening = re.match(rb"\S*\s+(\S+)", line)
+    if not opening or not (is_password or line.endswith(b":") or re.search(_MAY_HOLD_ONE, line)):
         return
-    words = list(re.finditer(rb"\S+", line))[:_MOST_WORDS]
-    linked, closed, previous = True, False, b""
-    if words and words[0].start() == 0:  # punctuation, or the 's of "password's"
-        words.pop(0)
-    for place, word in enumerate(words):
-        if linked and (span := _value(data, end + word.start(), is_password, beside=not place)):
-            yield span
-            return
+    first = opening[1].lower().strip(b",*:")
+    if span := _value(data, end + opening.start(1), is_password, beside=True):
+        yield span
+    elif first in _GOES_ON or first.startswith(b"(") or first.endswith(b"ed") or line.startswith((b",", b"'s")):
+        changes = bool(re.search(_CHANGES, data[max(0, start - 40) : end + len(line)]))
+        for at in _after_links(line, opening.start(1), changes):
+            if span := _value(data, end + at, is_password, beside=False):
+                yield span
+        if line.endswith(b":"):
+            yield from assignments.below(
+                data, data.find(b"\n", end, end + JUDGED) + 1 or len(data), 0, MIXED, whole=False
+            )
+
+
+def _after_links(line: bytes, at: int, changes: bool) -> Iterator[int]:
+    """Where a word follows "is", "changed to" or the like, while the sentence still speaks of the secret."""
+    linked, stated, moved_on, previous = line.startswith(b"'s"), False, False, b""
+    for word in itertools.islice(re.compile(rb"\S+").finditer(line, at), _MOST_WORDS):
+        if linked:
+            yield word.start()
         plain = word[0].lower().strip(b",*()")
-        if not place and plain.rstrip(b":") not in _GOES_ON and not word[0].startswith(b"("):
-            return
-        is_pronoun = plain in (b"it's", b"use", b"try") or previous in (b"it", b"one")
-        changes = plain in (b"to", b"now") and re.search(_CHANGES, data[max(0, start - 40) : end + word.start()])
-        if changes or is_pronoun or (not closed and (plain in _LINKS or plain.endswith(b":"))):
-            linked = bool(changes) or plain in _LINKS or plain.endswith(b":") or plain in (b"use", b"try")
+        refers_back = plain in (b"it's", b"use", b"try") or (previous in (b"it", b"one") and plain in _LINKS)
+        if refers_back or (changes and plain in (b"to", b"from", b"as")):
+            linked = True
+        elif plain.endswith(b":") or plain in _LINKS:
+            linked = not moved_on
+            stated = True
         elif not (linked and plain in _FILLERS):
-            linked, closed = False, closed or (linked and place > 0) or plain.endswith((b".", b";"))
+            linked = False
+            moved_on = moved_on or plain.endswith((b".", b";")) or (stated and plain in _NEW_CLAUSE)
         previous = plain
 
 
@@ -135,6 +151,8 @@ def named_or_told(data: bytes, start: int, end: int) -> Spans:
     """`creds: admin / VALUE` and `password: it is VALUE` start as assignments do."""
     if spans := list(assignments.named(data, start, end)):
         return spans
+    if data[end : end + 1] == b"(" and re.search(rb"(?i)cred|auth", data[start:end]):
+        return commands.login(data, start, end + 1)
     if data[end : end + 2] != b": " or data[start - 1 : start] != b" ":
         return ()
     noun = data[start:end].lower()

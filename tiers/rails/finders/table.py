@@ -35,5 +35,6 @@ FINDERS: dict[str, Callable[[bytes, int, int], Spans]] = {
     "pin": prose.pin,
     "before": prose.before,
     "told": prose.told,
+    "stated": prose.said,
     "said": prose.said,
 }

@@ -4,6 +4,8 @@ import functools
 import re
 from collections.abc import Iterable
 
+from tiers.rails.cues import PASSWORD_ABROAD, PASSWORD_IN_SCRIPTS
+
 Span = tuple[int, int]
 Spans = Iterable[Span]
 
@@ -11,35 +13,41 @@ Spans = Iterable[Span]
 HARMLESS, WORDS, NUMBERED, MIXED, RANDOM, NEVER = range(6)
 
 JUDGED = 200  # bytes of a value; judging no more keeps a run of harmless names linear
+SHORTEST_TOKEN = 6
 MASKED = b"[masked_secret]"
 UUID = rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 _QUOTED = (
-    rb'''(?:[bruLN@]|br|rb)?(?:"""([^"]{1,4000})"""|\\{1,3}"((?:[^"\\\n]|\\(?![\\"n]))*+)|"((?:[^"\\\n]|\\.)*+)'''
-    rb"""|\\?'((?:[^'\\\n]|''(?=\w)|\\'(?=\w)|\\(?!'))*+)|`([^`\n]*+)"""
+    rb'''(?:[bruLN@]|br|rb)?(?:"""([^"]{1,4000})"""|\\{1,3}"((?:[^"\\\r\n]|\\(?![\\"n]))*+)|"((?:[^"\\\r\n]|\\.)*+)'''
+    rb"""|\\?'((?:[^'\\\r\n]|''(?=\w)|\\'(?=\w)|\\(?!'))*+)|`([^`\r\n]*+)"""
     rb"""|\xe2\x80[\x98\x9c]((?:(?!\xe2\x80[\x99\x9d]).)*+))"""
 )
-_CLOSES_A_STRING = rb"[\s),;:\]}+%.|](?:.{0,5}$|.*\s)|[,;)\]}]+[\w.]*[(:=\[]?$|\\n"  # as in input("Password: ")
+_CLOSES_A_STRING = rb"\s|\)[.|]|[),;:\]}+%.|](?:.{0,5}$|.*\s)|[,;)\]}]+[\w.]*[(:=\[]?$|\\n"  # as in input("Password: ")
 _STAND_IN = (
-    rb"\[masked |\$[{(]|.*(?:%s:%s|\$\{|\{\{|\$\([a-z]+ |#\{\w|\{[a-z_.]+\})"
+    rb"\[masked |\(?(?:\.[*+]|\[\^|\\[SwdK])|\^\(|\$[{(]|.*(?:%s:%s|\$\{|\{\{|\$\([a-z]+ |#\{\w|\{[a-z_.]+\})"
     rb"|\$(?:env:\w+|\d$|[A-Z_][A-Z0-9_]*+(?![a-z!@#]))"
     rb"|\$[A-Za-z_]+\d?(?:[/.,;:)\[\"'\\-]|$)|<[\w .:/|'-]*>(?!\w)|<[A-Za-z_-]+$|<%|<\?"
-    rb"|\{\w{0,2}\}$|%\(?\w*\)?[sdvqr]\b"
+    rb"|\{\w{0,2}\}$|%(?:\(\w+\))?\d*[sdvqr]\b"
     rb"|%\w+%$|@\w+@$|__\w+__$|[:@][a-z_]+$|!(?:Ref|Sub|GetAtt|vault|secret|ENV|env)\b|ENC[\[(]|\\\([\w.]+\)"
     rb"|.*(?:\.\.\.|\xe2\x80\xa6|\*\*\*|\xe2\x80\xa2\xe2\x80\xa2)|(?:[\w-]{0,12}[_-])?(?:[xX]{3,}[_-]?)+$|[\W_]*$"
+)
+_PATTERN = (
+    rb".*(?:\(\?[:=!<Pi]|\[\^|[0a]-[9fz][\]A-Za-z_]*\]|A-Z[\]a-z0-9_-]*\]|\\s[*+]|\\x[0-9a-f]{2}|[_(]%[sd]\b)|/\^"
 )
 _FILL_IN = (
     rb"(?i:[\[(]?(?:your|insert|replace|enter|paste|put)[_ -]?(?:[a-z]|2fa|auth0|s3|[_ -])*[\])]?$|[a-z_-]+[_-]here$"
     rb"|[\[(]?(?:redacted|hidden|filtered|masked|sensitive|placeholder|omitted|not[ _-]?set)\b)"
 )
 _PLACE = (
-    rb"(?:~|\.{1,2}|(?:/(?:[a-z_.-]{2,}|Users|Volumes|Library)))/[\w.@ /-]*$|/[a-z_-]+$|[A-Za-z]:\\|\.\\"
+    rb"//\w+\.|[a-z]+(?:\.[a-z][a-z0-9_]{1,15}){3,}$"
+    rb"|(?:~|\.{1,2}|(?:/(?:[a-z_.-]{2,}|Users|Volumes|Library)))/[\w.@ /-]*$|/[a-z_-]+$|[A-Za-z]:\\|\.\\"
     rb"|[a-z][a-z0-9+]*://|arn:aws|projects/[\w-]+/|(?:env|file|vault|secret|ssm|keyring|ref):[\w/.#-]+$"
     rb"|[\w./-]*\.(?:pem|key|crt|pub|json|ya?ml|txt|env|toml|[cm]?[jt]sx?|py|md|go|rs|rb|sh|conf|ini|p12|jks|html|log"
     rb"|sql|java|php|com|org|net|io|dev|local|internal)(?::\d+)*$|[a-z_-]+(?:/[a-z_.-]+){2,}/?$"
 )
 _MEASURE = (
-    rb"[~^<>=v]{0,2}\d+(?:\.[\dx]+){1,3}(?:[-+][\w.]+)?$|\d{4}-\d\d-\d\d|\d+:\d\d|#[0-9a-f]{6}$|(?:Ctrl|Cmd|Alt|Shift)\+"
+    rb"[~^<>=v]{0,2}\d+(?:\.[\dx]+){1,3}(?:[-+][\w.]+)?$|\d{4}-\d\d-\d\d|\d+:\d\d|#[0-9a-fA-F]{6}$|0x\w{1,4}$"
+    rb"|(?:Ctrl|Cmd|Alt|Shift)\+"
     rb"|(?i:[\d.,_]+[ -]?(?:[mnu]?s|[mhdkwyx%]|[kmg]i?b|px|r?em|min|sec|st|nd|rd|th"
     rb"|(?:bit|byte|char|character|digit|day|hour|minute|second|word)s?))$"
 )
@@ -59,7 +67,7 @@ _STATES = frozenset(
     read write changed unchanged updated rotated reset configured found loaded saved stored encrypted hashed n/a todo
     tbd same accepted rejected skipped passed pass fail value input data self this env config args command permission
     current-password new-password sensitive masked hidden redacted available success pending deprecated manual
-    dummy fake mock example sample""".split()
+    state result username val split internal test files compat dummy fake mock example sample""".split()
 )
 # Words of a message or a description, which a passphrase seldom has.
 _MESSAGE = (
@@ -67,7 +75,10 @@ _MESSAGE = (
     rb"|incorrect|not|no|characters?|optional|string|used?|user|error|failed|denied|missing|too|least|from|for|if|see"
     rb"|the|will|field|value|default|same|was|has|been|mot de passe)\b|^[A-Z][a-z]+ .*\.$"
 )
-_NAMES_ONE = rb"(?i:pass(?:word|wd|phrase|wort)?|pwd?|secret|token|key|cred(?:ential)?|hash(?:ed)?|value|auth|jwt)s?"
+_NAMES_ONE = (
+    "(?i:pass(?:word|wd|phrase|wort)?|pwd?|secret|token|key|cred(?:ential)?|hash(?:ed)?|value|auth|jwt"
+    f"|{PASSWORD_ABROAD}|{PASSWORD_IN_SCRIPTS})s?"
+).encode()
 
 
 def quoted_at(data: bytes, at: int, limit: int = JUDGED) -> Span | None:
@@ -84,7 +95,7 @@ def string_secret(data: bytes, at: int, least: int) -> Spans:
 
 def literal_reaches(value: bytes, least: int) -> bool:
     """For a value that is known to be data, and no variable. Words about a secret are still not one."""
-    rank = grade(value[:JUDGED])
+    rank = grade(value[:JUDGED]) if least < MIXED or len(value) >= SHORTEST_TOKEN else HARMLESS
     return rank >= least and not (rank == WORDS and words_of(value) and is_label(value))
 
 
@@ -99,11 +110,12 @@ def is_label(value: bytes) -> bool:
 
 def is_variable(value: bytes) -> bool:
     """`user1Password` or `token2`, which have digits and yet are names."""
-    return bool(
-        re.fullmatch(
-            rb"[_$]*(?:(?:[a-z]+\d*[_-]?|[A-Z]+\d*_)(?:[A-Za-z]+\d?_?){0,4}?)?" + _NAMES_ONE + rb"_?[1-9]?", value[:48]
-        )
-    )
+    words = words_of(value)
+    if re.fullmatch(rb"[\w.]+(?:Private|Public|Secret)Key", value):
+        return True
+    if not words or not re.fullmatch(_NAMES_ONE, words[-1]) or _changes(value[:JUDGED]) > 3:
+        return False
+    return bool(re.fullmatch(rb"[_$]*(?:[a-z]|[A-Z]+\d*_)[\w-]*[A-Za-z]_?[1-9]?", value)) and grade(value) < RANDOM
 
 
 def words_of(name: bytes) -> list[bytes]:
@@ -112,7 +124,12 @@ def words_of(name: bytes) -> list[bytes]:
 
 @functools.lru_cache(2048)
 def grade(value: bytes) -> int:
-    if value.startswith((b"required|", b"nullable|")) or len(value) < 3 or MASKED in value or value.lower() in _STATES:
+    if (
+        value.startswith((b"required|", b"nullable|"))
+        or len(value) < 3
+        or MASKED in value
+        or value.lower().removesuffix(b"!") in _STATES
+    ):
         return HARMLESS
     if _no_value().match(value):
         return HARMLESS
@@ -133,7 +150,7 @@ def grade(value: bytes) -> int:
 
 @functools.cache
 def _no_value() -> re.Pattern[bytes]:
-    return re.compile(b"|".join((_STAND_IN, _FILL_IN, _PLACE, _MEASURE)))
+    return re.compile(b"|".join((_STAND_IN, _PATTERN, _FILL_IN, _PLACE, _MEASURE)))
 
 
 def _grade_of_phrase(value: bytes) -> int:
@@ -156,11 +173,13 @@ def _is_words(run: bytes) -> bool:
     letters = sum(map(len, words))
     if len(words) >= 4 and letters < 2.9 * len(words):
         return False
-    if letters >= 16 and (len(re.findall(rb"(?i)[jqxzw]", run)) >= 4 or sum(map(_is_scrap, words)) >= 3):
+    if letters >= 16 and (
+        len(re.findall(rb"(?i)[jqxzw]", run)) >= max(4, letters / 8) or sum(map(_is_scrap, words)) >= 3
+    ):
         return False
     if letters >= 10 and len(re.findall(rb"(?i)[aeiouy]", run)) < letters / 5.5:
         return False
-    return not any(len(word) > 22 or re.search(rb"[^aeiouy]{6}", word) for word in words)
+    return not any(len(word) > 28 or re.search(rb"[^aeiouy]{6}", word) for word in words)
 
 
 def _is_scrap(word: bytes) -> bool:
