@@ -10,11 +10,19 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from counter.schema import AGENT, CALLERS, FILE, LOCK_SECONDS, PREFETCH, TIER_PREFIX, TIME_COLUMNS, counter_file
+from counter.schema import (
+    AGENT,
+    CALLERS,
+    FILE,
+    LOCK_SECONDS,
+    PREFETCH,
+    TIER_PREFIX,
+    TIME_COLUMNS,
+    counter_file,
+)
 
 READ, UNREAD, UNMEASURED = "read", "unread", "unmeasured"
 
-MAX_DAYS = 36_500
 
 _DAY = 86_400
 _UNIX_EPOCH_JULIAN = 2440587.5

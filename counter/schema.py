@@ -4,6 +4,7 @@ from pathlib import Path
 
 FILE = "memory_recall.db"
 LOCK_SECONDS = 2.0
+MAX_DAYS = 36_500  # of a report
 
 TIERS = ("L0", "L1", "L2", "L2.5", "L3", "L4", "L5")
 TIER_PREFIX = "recall:"

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from counter import prompts
+from counter import prompts, tickets
 from counter.schema import LOCK_SECONDS, PERSON, TABLES, TIER_PREFIX, TIME_COLUMNS, counter_file
 
 _LONGEST_PLATFORM = 64  # an MCP client names itself
@@ -76,6 +76,8 @@ def _write(
             db.execute("BEGIN IMMEDIATE")
             for table in TABLES:
                 db.execute(table)
+            if not tickets.is_first(db, "question" if details else "prefetch"):
+                return True
             digest = hashlib.sha256((_salt(db) + query).encode("utf-8", "replace")).hexdigest()[:16]
             ids = [
                 db.execute(

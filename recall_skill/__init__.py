@@ -1,7 +1,6 @@
 """recall: memory search for AI agents. These five names are the public Python API."""
 
-from typing import TYPE_CHECKING, Any
-
+TYPE_CHECKING = False  # importing `typing` would take half as long as Python takes to start
 if TYPE_CHECKING:
     from recall_skill.api import Recall
     from recall_skill.prefetches import record_prefetch
@@ -20,7 +19,7 @@ _MODULES = {
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         """Import on first use: capture runs after every turn, and needs none of the search."""
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

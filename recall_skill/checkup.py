@@ -14,6 +14,7 @@ import orjson
 from counter.report import read_report
 from counter.schema import FILE as COUNTER
 from recall_skill.hosts.hermes import config, install
+from recall_skill.hosts.resident import control
 from recall_skill.present.wording import counted, held_in_words
 from tiers import health
 from tiers.home.location import Home
@@ -44,7 +45,7 @@ def check_up(reader: Reader, flags: str) -> list[Check]:
     """`flags` are what a suggested command needs to reach this home."""
     home = reader.home
     checks = [Check("home", OK, f"{home.path}, agent {home.agent}, chosen by {home.chosen_by}")]
-    checks += [*_plugin(home, flags), _counter(home), *_readable(reader, flags), _modes(home)]
+    checks += [*_plugin(home, flags), _counter(home), *_readable(reader, flags), *_helper(home), _modes(home)]
     return [check._replace(finding=one_line(check.finding), fix=inert(check.fix)) for check in checks]
 
 
@@ -97,6 +98,26 @@ def _capturing(home: Home) -> Check:
     if captured <= installed or 0 < active < installed:  # an import writes transcripts too
         return Check("capture", NOTE, "no turn since the install", "restart Hermes if it was running, and talk to it")
     return Check("capture", OK, f"transcripts last written at {_clock(captured)}")
+
+
+def _helper(home: Home) -> Iterator[Check]:
+    try:
+        wanted = load_settings(home).resident
+    except RecallError:  # it has a check of its own
+        return
+    if status := control.status(home):
+        process = f"process {status.pid}"
+        if status.trouble:
+            fix = f"if that lasts, run `kill -9 {status.pid}`; the next question starts another"
+            yield Check("resident", NOTE, f"{process} {status.trouble}, so commands answer by themselves", fix)
+        elif status.scanning:
+            yield Check("resident", NOTE, f"running as {process}, but it scans for changes: {status.scanning}")
+        else:
+            yield Check("resident", OK, f"running as {process}, and watching for changes")
+    elif wanted and (obstacle := control.obstacle(home)):
+        yield Check("resident", NOTE, f"the helper cannot start, so commands answer by themselves: {obstacle}")
+    elif wanted:
+        yield Check("resident", OK, "on, and not running: the next question starts the helper")
 
 
 def _counter(home: Home) -> Check:

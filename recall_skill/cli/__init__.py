@@ -18,6 +18,8 @@ _ALSO_WORDS = ("setup", "sync", "hook", "log", "file", "resume", "browse")
 _GENERAL = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 _HOME_FLAGS = ("--home", "--profile", "-p")
 _SWITCHES = ("--json", "--exact", "--deep", "--explain", "--strict-gate", "--anywhere", "--all-profiles")
+_HELPED = ("ask", "grep", "show", "dates", "tags", "log", "file")  # they only read, so the resident helper may run them
+_NOT_HELPED = frozenset({"--help", "-h", "--all-profiles"})
 _OBJECTS_PER_COLLECTION = 100_000  # imports make many objects and no garbage
 
 
@@ -62,6 +64,22 @@ def _dispatch(arguments: list[str], own_process: bool) -> int:
         from recall_skill.cli.hooking import run_hook
 
         return run_hook(arguments[1:], own_process=own_process)
+    if arguments[:1] == ["mcp"] and (flags := _only_flags(arguments[1:], (*_HOME_FLAGS, "--platform"))) is not None:
+        from recall_skill.hosts.mcp import serve
+
+        return serve(flags.get("--home"), flags.get("--profile"), flags.get("--platform"))
+    if own_process and arguments and arguments[0] in _HELPED and not _NOT_HELPED.intersection(arguments):
+        from recall_skill.cli.forwarding import forwarded
+        from recall_skill.hosts.resident.client import Attempt
+
+        flags = _flags(arguments[1:], _HOME_FLAGS)[0]
+        with Attempt(flags.get("--home"), flags.get("--profile")) as attempt:
+            status = forwarded(attempt, arguments)
+            return _run_here(arguments, own_process) if status is None else status
+    return _run_here(arguments, own_process)
+
+
+def _run_here(arguments: list[str], own_process: bool) -> int:
     if arguments[:1] == ["ask"] and (plain := _plain_question(arguments[1:])):
         from tiers.home.location import find_home
         from tiers.index.prescan import start_scan
@@ -99,7 +117,8 @@ def command_first(arguments: list[str]) -> list[str]:
 def _takes(name: str, words: list[str]) -> bool:
     if not words:
         return True
-    module = __import__(f"recall_skill.cli.commands.{COMMANDS[name]}", fromlist=["takes"])
+    place = "hooking" if name == "hook" else f"commands.{COMMANDS[name]}"  # before every prompt, so without typer
+    module = __import__(f"recall_skill.cli.{place}", fromlist=["takes"])
     return hasattr(module, "takes") and bool(module.takes(words))
 
 
@@ -116,19 +135,34 @@ def _bare_words(arguments: list[str]) -> list[str]:
     return words
 
 
+def _flags(arguments: list[str], names: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+    """The values of these options, and all the other arguments."""
+    flags: dict[str, str] = {}
+    others: list[str] = []
+    rest = iter(arguments)
+    for argument in rest:
+        flag, joined, value = argument.partition("=") if argument.startswith("--") else (argument, "", "")
+        if argument == "--":
+            others += [argument, *rest]
+        elif flag in names and (given := value if joined else next(rest, None)) is not None:
+            flags["--profile" if flag == "-p" else flag] = given
+        else:
+            others.append(argument)
+    return flags, others
+
+
+def _only_flags(arguments: list[str], names: tuple[str, ...]) -> dict[str, str] | None:
+    flags, others = _flags(arguments, names)
+    return None if others else flags
+
+
 def _plain_question(arguments: list[str]) -> tuple[list[str], dict[str, str]] | None:
     """The words and options of the usual question, which so skips importing typer, a fifth of its time."""
-    words, options, rest = [], {}, iter(arguments)
-    for argument in rest:
-        if argument == "--json":
-            options[argument] = ""
-        elif argument in _HOME_FLAGS and (value := next(rest, None)) is not None:
-            options["--profile" if argument == "-p" else argument] = value
-        elif argument.startswith("-"):
-            return None
-        else:
-            words.append(argument)
-    return words, options
+    options, others = _flags(arguments, _HOME_FLAGS)
+    words = [word for word in others if word != "--json"]
+    if any(word.startswith("-") for word in words):
+        return None
+    return words, options | ({"--json": ""} if "--json" in others else {})
 
 
 def _refuse_mistyped_command(arguments: list[str]) -> None:

@@ -1,6 +1,7 @@
 """The typer application, built from only the commands that a run needs."""
 
 import difflib
+import functools
 import importlib
 import re
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from recall_skill.cli import COMMANDS, command_first
+from recall_skill.version import VERSION
 from tiers.rails.errors import RecallError
 
 _TAKE_TEXT = ("ask", "grep", "demo")
@@ -66,9 +68,15 @@ def build(names: Iterable[str] = COMMANDS) -> Any:
     return typer.main.get_command(app)
 
 
+@functools.cache
+def _built_for(name: str) -> Any:
+    """Once, since the resident helper runs many commands."""
+    return build([name])
+
+
 def run_app(arguments: list[str]) -> int:
     name = arguments[0] if arguments else ""
-    group = build([name] if name in COMMANDS else COMMANDS)
+    group = _built_for(name) if name in COMMANDS else build()
     if name in _TAKE_TEXT:
         arguments = [name, *_text_last(arguments[1:], group.commands[name].params)]
     try:
@@ -111,9 +119,7 @@ def _text_last(arguments: list[str], parameters: list[Any]) -> list[str]:
 
 def _version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"recall {version('recall-skill')}")
+        print(f"recall {VERSION}")
         raise typer.Exit
 
 

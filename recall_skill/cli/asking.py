@@ -1,11 +1,13 @@
 """Asking and showing the reply. Apart from `ask`, so that a plain question needs no typer."""
 
 import dataclasses
+import functools
 import os
 from datetime import date, datetime, time
 
 from recall_skill import pipeline
 from recall_skill.cli.homes import flags_for, home_flags, owners_homes, reader_of
+from recall_skill.cli.output.relay import at_terminal
 from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
 from recall_skill.hosts.environment import current_caller
 from recall_skill.question.dates import parse_span
@@ -48,10 +50,15 @@ def ask_and_print(
         return print_reply_json(reply, explain=explain)
     screen.reply(reply, explain=explain)
     status = screen.finish(reply)
-    while reply.outcome == CANDIDATES and screen.interactive and (number := _picked(len(reply.hits))):
+    if reply.outcome == CANDIDATES and screen.interactive:
+        at_terminal(functools.partial(_offer, screen, homes, reply))
+    return status
+
+
+def _offer(screen: ReplyScreen, homes: list[Home], reply: Reply) -> None:
+    while number := _picked(len(reply.hits)):
         hit = reply.hits[number - 1]
         _read_around(screen, next(one for one in homes if hit.agent in (None, one.agent)), hit, reply.reasons.terms)
-    return status
 
 
 def _read_around(screen: ReplyScreen, home: Home, hit: Hit, terms: tuple[str, ...]) -> None:

@@ -5,6 +5,7 @@ import shlex
 
 from recall_skill.cli.output.progress import Bar
 from recall_skill.hosts.environment import current_caller
+from recall_skill.hosts.resident.warm import reader_for
 from tiers.home.location import Home, find_home, fleet
 from tiers.home.settings import Settings, load_settings
 from tiers.rails.chats import Audience
@@ -17,7 +18,7 @@ def reader_at(home: str | None, profile: str | None) -> Reader:
 
 
 def reader_of(home: Home) -> Reader:
-    return Reader(home, Bar("Indexing"))
+    return reader_for(home, Bar("Indexing"))
 
 
 def owners_homes(

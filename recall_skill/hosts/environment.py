@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from counter.schema import AGENT
 from recall_skill.caller import Caller
 from recall_skill.hosts.hermes.identity import hermes_caller
+from recall_skill.hosts.resident.parent import asking_parent
 from tiers.home.location import Home
 from tiers.rails.chats import Chat
 
@@ -71,7 +72,7 @@ def mcp_caller(home: Home, platform: str = "", client: str = "", meta: Mapping[s
 
 def agent_process() -> int:
     """The nearest process above this one that is no shell."""
-    process = os.getppid()
+    process = asking_parent.get() or os.getppid()
     for _level in range(_SHELLS_DEEP):
         try:
             with open(f"/proc/{process}/stat", "rb") as file:

@@ -10,6 +10,7 @@ from counter.schema import PREFETCH
 from counter.writer import record_prefetch
 from recall_skill.caller import Caller
 from recall_skill.hosts.agents.table import AGENTS, Hook
+from recall_skill.hosts.limits import MAX_PAYLOAD_BYTES
 from recall_skill.hosts.open_conversations import note_prompt
 from tiers.home.settings import load_settings
 from tiers.rails.errors import RecallError
@@ -17,8 +18,6 @@ from tiers.sources.injected import typed
 
 if TYPE_CHECKING:
     from tiers.reader import Reader
-
-MAX_PAYLOAD_BYTES = 16 << 20
 
 _PATIENCE_SECONDS = 1.0  # for the sources and the index, while the user's prompt waits
 

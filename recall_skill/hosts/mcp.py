@@ -1,22 +1,30 @@
-"""An MCP server on stdio, with the `recall` tool and one for the counter."""
+"""An MCP server on stdio. It imports the search only for a call, because an agent starts its turn without waiting."""
 
-import asyncio
+import contextlib
+import os
+import sys
 from collections.abc import Mapping
-from datetime import datetime
-from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import orjson
-from mcp import types
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
+from counter.schema import MAX_DAYS
+from recall_skill.hosts import tool_schema
+from recall_skill.hosts.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, Fault, Message, Server
+from recall_skill.hosts.resident.client import Attempt
+from recall_skill.version import VERSION
+from tiers.home.location import Home, find_home
+from tiers.home.settings import load_settings
 
-from counter.report import MAX_DAYS, read_report
-from recall_skill.hosts import tool
-from recall_skill.hosts.environment import current_caller
-from tiers.rails.errors import RecallError
-from tiers.reader import Reader
+if TYPE_CHECKING:
+    from tiers.reader import Reader
 
+# Up to 2025 a connection opens with `initialize`. Since then each request names its own version in `_meta`.
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_VERSIONS = ("2026-07-28",)
+
+_KEY = "io.modelcontextprotocol/"
+_UNSUPPORTED_VERSION = -32022
+_SERVER = {"name": "recall", "version": VERSION}
+_CAPABILITIES = {"tools": {"listChanged": False}}
 _STATS = {
     "name": "recall_stats",
     "description": "How often memory was read, by whom, and which tiers answered.",
@@ -35,40 +43,95 @@ _STATS = {
 }
 
 
-def serve(reader: Reader) -> None:
-    """On the SDK's low-level server, which takes a schema as it stands: the one that Hermes gets."""
+def serve(named: str | None, profile: str | None, platform: str | None) -> int:
+    home = find_home(named, profile)
+    load_settings(home)
+    if os.isatty(0):
+        from tiers.rails.masks import inert
 
-    async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(tool.SCHEMA), _described(_STATS)])
-
-    async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
-        try:
-            text, failed = await asyncio.to_thread(_call, reader, request.name, request.arguments or {}), False
-        except RecallError as error:
-            text, failed = str(error), True
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
-
-    async def run() -> None:
-        server = Server("recall", version=version("recall-skill"), on_list_tools=list_tools, on_call_tool=call_tool)
-        async with stdio_server() as (requests, replies):
-            await server.run(requests, replies, server.create_initialization_options())
-
-    asyncio.run(run())
+        note = f"note: serving {home.path} on stdio. An MCP client starts this command by itself; Ctrl-D stops it"
+        print(inert(note), file=sys.stderr)
+    replies = sys.stdout.buffer
+    with contextlib.redirect_stdout(sys.stderr):  # a library's stray print would break the stream
+        Server(_Connection(home, named, profile, platform or "").handle, ("tools/call",), replies).serve(
+            sys.stdin.buffer
+        )
+    return 0
 
 
-def _described(schema: Mapping[str, Any]) -> types.Tool:
-    read_only = types.ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
-    return types.Tool(
-        name=schema["name"], description=schema["description"], input_schema=schema["parameters"], annotations=read_only
-    )
+class _Connection:
+    def __init__(self, home: Home, named: str | None, profile: str | None, platform: str) -> None:
+        self._home, self._named, self._platform = home, (named, profile), platform
+        self._client = ""
+        self._reader: Reader | None = None
+
+    def handle(self, method: str, params: Message) -> Message:
+        if method == "initialize":
+            return self._initialize(params)
+        meta = _object(params, "_meta")
+        version = meta.get(f"{_KEY}protocolVersion")
+        if version is None and method != "server/discover":
+            return self._result(method, params, meta)
+        if version not in (None, *STATELESS_VERSIONS):
+            data = {"supported": [*STATELESS_VERSIONS, *reversed(HANDSHAKE_VERSIONS)], "requested": str(version)}
+            raise Fault(_UNSUPPORTED_VERSION, "Unsupported protocol version", data)
+        caching = {} if method == "tools/call" else {"ttlMs": 0, "cacheScope": "private"}
+        stamp = {"resultType": "complete", "_meta": {f"{_KEY}serverInfo": _SERVER}}
+        return self._result(method, params, meta) | caching | stamp
+
+    def _initialize(self, params: Message) -> Message:
+        if not isinstance(wanted := params.get("protocolVersion"), str):
+            raise Fault(INVALID_PARAMS, "protocolVersion must be a string")
+        self._client = str(_object(params, "clientInfo").get("name") or "")
+        version = wanted if wanted in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+        return {"protocolVersion": version, "capabilities": _CAPABILITIES, "serverInfo": _SERVER}
+
+    def _result(self, method: str, params: Message, meta: Message) -> Message:
+        match method:
+            case "ping":
+                return {}
+            case "server/discover":
+                return {"supportedVersions": STATELESS_VERSIONS, "capabilities": _CAPABILITIES}
+            case "tools/list":
+                return {"tools": [_described(tool_schema.SCHEMA), _described(_STATS)]}
+            case "tools/call":
+                text, failed = self._call(params, meta)
+                return {"content": [{"type": "text", "text": text}], "isError": failed}
+        raise Fault(METHOD_NOT_FOUND, "Method not found", method[:80])
+
+    def _call(self, params: Message, meta: Message) -> tuple[str, bool]:
+        if not isinstance(params.get("name"), str):
+            raise Fault(INVALID_PARAMS, "name must be a string")
+        call = {
+            "home": self._named,
+            "name": params["name"],
+            "arguments": _object(params, "arguments"),
+            "meta": meta,
+            "platform": self._platform,
+            "client": str(_object(meta, f"{_KEY}clientInfo").get("name") or self._client),
+        }
+        with Attempt(str(self._home.path), None) as attempt:
+            answer: tuple[str, bool] = attempt.ask("mcp", call) or self._call_here(call)
+        return answer
+
+    def _call_here(self, call: Message) -> tuple[str, bool]:
+        from recall_skill.hosts.mcp_calls import answer
+        from tiers.reader import Reader
+
+        self._reader = self._reader or Reader(self._home)
+        return answer(self._reader, call)
 
 
-def _call(reader: Reader, name: str, arguments: Mapping[str, Any]) -> str:
-    if name == tool.NAME:
-        return tool.call(reader, current_caller(), arguments)
-    if name != _STATS["name"]:
-        raise RecallError(f"no tool {name[:80]!r}; the tools are {tool.NAME} and {_STATS['name']}")
-    days = 7 if arguments.get("days") is None else arguments["days"]
-    if type(days) is not int or not 1 <= days <= MAX_DAYS:
-        raise RecallError(f"days must be a whole number from 1 to {MAX_DAYS}")
-    return orjson.dumps(read_report(reader.home.path, days, datetime.now()).to_dict()).decode()
+def _object(holder: Message, key: str) -> Message:
+    if not isinstance(value := holder.get(key), dict | None):
+        raise Fault(INVALID_PARAMS, f"{key} must be an object")
+    return value or {}
+
+
+def _described(schema: Mapping[str, Any]) -> Message:
+    return {
+        "name": schema["name"],
+        "description": schema["description"],
+        "inputSchema": schema["parameters"],
+        "annotations": {"readOnlyHint": True, "destructiveHint": False, "openWorldHint": False},
+    }

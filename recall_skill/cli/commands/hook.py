@@ -6,11 +6,6 @@ from recall_skill.cli import options
 from recall_skill.cli.hooking import run_hook
 
 
-def takes(words: list[str]) -> bool:
-    """One word may be a platform that a later release knows, and must not block a prompt either."""
-    return len(words) == 1 and " " not in words[0]
-
-
 def command(
     platform: Annotated[str, typer.Argument(help="The agent that runs it, such as claude-code.")],
     home: options.HomeOption = None,

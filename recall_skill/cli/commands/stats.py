@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from counter import prometheus
-from counter.report import MAX_DAYS, READ, UNMEASURED, UNREAD, Report, Tally, added_up, read_report
-from counter.schema import AGENT, PERSON, PREFETCH
+from counter.report import READ, UNMEASURED, UNREAD, Report, Tally, added_up, read_report
+from counter.schema import AGENT, MAX_DAYS, PERSON, PREFETCH
 from recall_skill.cli import options
 from recall_skill.cli.homes import owners_homes
 from recall_skill.cli.output.screen import Screen, bar, in_utf_8, print_json

@@ -1,5 +1,6 @@
 """Output: styled, wrapped and paged on a terminal, plain in a pipe. No text is ever read as markup."""
 
+import functools
 import os
 import sys
 from collections.abc import Iterable
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from recall_skill.cli.output.relay import at_terminal, terminal_size
 from recall_skill.hosts.environment import current_caller
 from recall_skill.hosts.hermes.identity import HERMES
 from tiers.rails.fence import defused, fenced
@@ -23,7 +25,7 @@ _WIDEST = 120
 class Screen:
     def __init__(self) -> None:
         self.terminal = sys.stdout.isatty() and not read_by_agent()
-        columns, rows = os.get_terminal_size(sys.stdout.fileno()) if self.terminal else (0, 0)
+        columns, rows = terminal_size("stdout") if self.terminal else (0, 0)
         self.width, self.height = min(_WIDEST, columns or 80), rows or 24
         self._lines: list[tuple[int, int | None, list[tuple[str, str]]]] = []
 
@@ -70,19 +72,24 @@ class Screen:
         return rows
 
     def _show_styled(self, page: bool) -> None:
-        import contextlib
-
-        from rich.console import Console
-        from rich.text import Text
-
-        console = Console(color_system=None) if os.environ.get("NO_COLOR") else Console()
         rows = self.rendered()
-        # Whatever else the user's less is told, it has to pass colours on.
-        os.environ["LESS"] = f"-R {os.environ.get('LESS', '-FX')}"
-        long = page and self.interactive and len(rows) >= self.height
-        with console.pager(styles=True) if long else contextlib.nullcontext():
-            if rows:
-                console.print(Text("\n").join(rows), soft_wrap=True)
+        if page and self.interactive and len(rows) >= self.height:
+            at_terminal(functools.partial(_print_styled, rows, paged=True))
+        elif rows:
+            _print_styled(rows)
+
+
+def _print_styled(rows: "list[Text]", *, paged: bool = False) -> None:
+    import contextlib
+
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(color_system=None) if os.environ.get("NO_COLOR") else Console()
+    # Whatever else the user's less is told, it has to pass colours on.
+    os.environ["LESS"] = f"-R {os.environ.get('LESS', '-FX')}"
+    with console.pager(styles=True) if paged else contextlib.nullcontext():
+        console.print(Text("\n").join(rows), soft_wrap=True)
 
 
 def read_by_agent() -> bool:
@@ -109,7 +116,7 @@ def warn(warnings: Iterable[str]) -> None:
         if sys.stderr.isatty() and not read_by_agent():
             import textwrap
 
-            width = min(_WIDEST, os.get_terminal_size(sys.stderr.fileno()).columns or 80)
+            width = min(_WIDEST, terminal_size("stderr")[0] or 80)
             note = textwrap.fill(note, width, subsequent_indent=" " * 6, break_long_words=False, break_on_hyphens=False)
         print(note, file=sys.stderr)
 

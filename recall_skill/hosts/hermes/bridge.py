@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from recall_skill.hosts.resident.client import HURRIED, PATIENT, Attempt
 from tiers.home.location import Home, find_home
 from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 
@@ -29,10 +30,11 @@ def _reader(home: Home) -> "Reader":
     """Call it before importing the search, so that the files are looked at meanwhile."""
     from tiers.index.prescan import start_scan
 
-    start_scan(home)
-    from tiers.reader import Reader
+    if __name__ == "__main__":  # not within the resident helper, which has threads and needs no scan
+        start_scan(home)
+    from recall_skill.hosts.resident.warm import reader_for
 
-    return Reader(home)
+    return reader_for(home)
 
 
 def _caller(request: Request) -> "Caller":
@@ -145,19 +147,33 @@ _JOBS: dict[str, Callable[[Home, Request], Any]] = {
 }
 
 
+_HELPED = {"tool": PATIENT, "slash": PATIENT, "prefetch": HURRIED}
+
+
+def answer(request: Request) -> bytes:
+    try:
+        return orjson.dumps({"result": _JOBS[request["job"]](find_home(request["home"]), request)})
+    except (RecallError, OSError) as error:
+        return orjson.dumps({"error": str(RecallError(str(error)))})
+
+
+def _helped(request: Request) -> bytes:
+    if request["job"] not in _HELPED:
+        return answer(request)
+    with Attempt(request["home"], None, _HELPED[request["job"]]) as attempt:
+        return attempt.ask("bridge", request) or answer(request)
+
+
 def main() -> None:
     gc.disable()  # a job is short, and collecting would be a tenth of it
     if hasattr(signal, "alarm"):
         signal.alarm(_LIFETIME_SECONDS)
     try:
-        request = orjson.loads(sys.stdin.buffer.read())
-        answer = {"result": _JOBS[request["job"]](find_home(request["home"]), request)}
-    except (RecallError, OSError) as error:
-        answer = {"error": str(RecallError(str(error)))}
+        reply = _helped(orjson.loads(sys.stdin.buffer.read()))
     except MemoryError:
-        answer = {"error": OUT_OF_MEMORY}
+        reply = orjson.dumps({"error": OUT_OF_MEMORY})
     with contextlib.suppress(BrokenPipeError):
-        sys.stdout.buffer.write(orjson.dumps(answer))
+        sys.stdout.buffer.write(reply)
         sys.stdout.buffer.flush()
     gc.freeze()  # the same goes for the collection at exit
 

@@ -1,0 +1,115 @@
+"""Asking the helper. Whatever goes wrong, there is simply no answer, and the command finds its own.
+
+Like `wire`, this must stay quick to import.
+"""
+
+import _socket
+import marshal
+import os
+import stat
+
+from recall_skill.hosts.resident import wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextvars import Token
+    from typing import Any
+
+# Seconds for the helper to take a question up, and then to answer it.
+PATIENT = (0.5, 5.0)
+HURRIED = (0.25, 1.5)  # for a prompt that is kept waiting
+
+
+class Attempt:
+    """One question. Ask the helper, and without an answer find your own inside the same `with`."""
+
+    def __init__(self, named: str | None, profile: str | None, patience: tuple[float, float] = PATIENT) -> None:
+        self._named, self._profile, self._patience = named, profile, patience
+        self._connection: _socket.socket | None = None
+        self._absent = False
+        self._held: Token[Any] | None = None
+
+    def __enter__(self) -> "Attempt":
+        if wire.SUPPORTED:
+            try:
+                self._connection = connect(likely_home(self._named, self._profile), self._patience[0])
+            except (FileNotFoundError, ConnectionRefusedError):
+                self._absent = True
+            except (OSError, ValueError):
+                pass
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._connection:
+            self._connection.close()
+        if self._held:
+            self._held.var.reset(self._held)
+        if self._absent and not failure:  # only now, so that its start does not slow this question
+            from recall_skill.hosts.resident.control import start_if_wanted
+
+            start_if_wanted(self._named, self._profile)
+
+    def ask(self, job: str, payload: object) -> "Any":
+        if not self._connection:
+            return None
+        ticket = os.urandom(8).hex()
+        try:
+            question = job, payload, ticket, dict(os.environb), os.getcwd(), os.getppid()
+            answer = exchange(self._connection, question, self._patience[1])
+        except (OSError, ValueError, EOFError):
+            answer = None
+        self._connection.close()
+        if answer is None:  # the helper may have counted the question, or may yet
+            from counter.tickets import hold
+
+            self._held = hold(ticket)
+        return answer
+
+
+def connect(home: str, seconds: float) -> _socket.socket:
+    wire.require_private(wire.base_folder())
+    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    try:
+        connection.settimeout(seconds)
+        connection.connect(f"{wire.folder_for(home)}/socket")
+        wire.require_same_user(connection)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def exchange(connection: _socket.socket, request: object, seconds: float) -> "Any":
+    wire.send(connection, wire.install_stamp(), marshal.dumps(request))  # type: ignore[arg-type]
+    if wire.receive(connection) != wire.TAKEN:
+        return None
+    connection.settimeout(seconds)
+    return wire.receive_value(connection)
+
+
+def likely_home(named: str | None, profile: str | None) -> str:
+    """`find_home`'s choice without its imports or checks. The helper runs the real rule, and declines another home."""
+    if named is None and profile is None:
+        named = os.environ.get("RECALL_HOME", "").strip() or None
+    if named is not None:
+        named = os.path.expanduser(named)
+        return f"{named}/hermes_home" if os.path.isdir(f"{named}/hermes_home") else named
+    start = os.path.abspath(os.path.expanduser(os.environ.get("HERMES_HOME", "").strip() or "~/.hermes"))
+    above, in_profiles = os.path.split(os.path.dirname(start))
+    root = above if in_profiles == "profiles" else start
+    if profile is None and root != start:
+        return start
+    name = (_active_profile(root) if profile is None else profile).strip().lower()
+    return root if name in ("", "default") else f"{root}/profiles/{name}"
+
+
+def _active_profile(root: str) -> str:
+    """Not through a link of any kind, which only the door can judge."""
+    try:
+        status = os.lstat(f"{root}/active_profile")
+        if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:
+            return ""
+        with open(f"{root}/active_profile", "rb") as file:
+            return file.read(100).removeprefix(b"\xef\xbb\xbf").decode("utf-8", "replace")
+    except OSError:
+        return ""

@@ -1,0 +1,139 @@
+"""Starting a home's helper, stopping it, and asking how it is. A lock on its folder shows that it lives."""
+
+import contextlib
+import os
+import sys
+import time
+from typing import NamedTuple
+
+from recall_skill.hosts.resident import client, wire
+from tiers.home.location import Home, find_home
+from tiers.home.settings import load_settings
+from tiers.rails.errors import RecallError
+
+PROGRAM = "recall_skill.cli.helper"
+FILES = ("socket", "pid", "cookie")
+
+# A helper outlives the command that starts it, so it gets neither that command's keys nor its caller's identity.
+_INHERITED = ("HOME", "PATH", "TZ", "LANG", "LC_", "XDG_", "TMPDIR", "PYTHON", "LD_", "DYLD_")
+_STOP_SECONDS = 2.0
+
+
+class Status(NamedTuple):
+    pid: int
+    trouble: str = ""  # why it does not answer
+    scanning: str = ""  # why it looks at every file for each question
+
+
+def start_if_wanted(named: str | None, profile: str | None) -> None:
+    with contextlib.suppress(RecallError, OSError):
+        home = find_home(named, profile)
+        if load_settings(home).resident and not obstacle(home) and not running(home):
+            _start(home)
+
+
+def obstacle(home: Home) -> str:
+    """Why no helper can run for this home, if none can."""
+    if not wire.SUPPORTED:
+        return "it needs Linux or macOS"
+    try:
+        wire.require_private(wire.base_folder())
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        return str(error)
+    return "" if os.access(home.path, os.W_OK) else "the home cannot be written"
+
+
+def _start(home: Home) -> None:
+    import subprocess
+
+    make_private(wire.base_folder())
+    # The shell leaves at once, so the helper is no one's child to wait for.
+    subprocess.run(
+        ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", PROGRAM, str(home.path)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={name: value for name, value in os.environ.items() if name.startswith(_INHERITED)},
+        start_new_session=True,
+        check=False,
+    )
+
+
+def make_private(folder: str) -> None:
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(folder, 0o700)
+    wire.require_private(folder)
+
+
+def claim(folder: str) -> int | None:
+    """The descriptor that holds the folder's lock, or None if another process has it."""
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    with contextlib.suppress(BlockingIOError, FileNotFoundError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(descriptor), os.stat(folder)):  # else its last holder has just removed it
+            return descriptor
+    os.close(descriptor)
+    return None
+
+
+def clear(folder: str) -> None:
+    """The caller holds the lock."""
+    for name in FILES:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(f"{folder}/{name}")
+
+
+def running(home: Home) -> int | None:
+    """The helper's process id. What a killed one left behind is removed."""
+    if not wire.SUPPORTED:
+        return None
+    try:
+        wire.require_private(wire.base_folder())
+        folder = wire.folder_for(str(home.path))
+        if (descriptor := claim(folder)) is None:
+            with open(f"{folder}/pid", "rb") as file:
+                return int(file.read())
+        try:
+            clear(folder)
+            os.rmdir(folder)
+        finally:
+            os.close(descriptor)
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def stop(home: Home) -> bool:
+    """True if there was a helper. Like any of recall's processes, it can be ended at any moment without loss."""
+    import signal
+
+    if not (pid := running(home)):
+        return False
+    for ending in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, ending)
+            os.kill(pid, signal.SIGCONT)
+        deadline = time.monotonic() + _STOP_SECONDS
+        while time.monotonic() < deadline:
+            if running(home) != pid:
+                return True
+            time.sleep(0.01)
+    return True
+
+
+def status(home: Home) -> Status | None:
+    if not (pid := running(home)):
+        return None
+    try:
+        with contextlib.closing(client.connect(str(home.path), _STOP_SECONDS)) as connection:
+            scanning = client.exchange(connection, None, _STOP_SECONDS)
+    except (FileNotFoundError, ConnectionRefusedError):
+        return Status(pid, "is starting")
+    except (OSError, ValueError, EOFError):
+        return Status(pid, "does not answer")
+    return Status(pid, "is of another version or install") if scanning is None else Status(pid, scanning=scanning)

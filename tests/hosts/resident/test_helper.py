@@ -1,0 +1,218 @@
+"""The resident helper, as real commands meet it."""
+
+import json
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pexpect
+import pytest
+from homes import RECALL, HomeOnDisk, run_process, terminal
+from residents import eventually, helped, listening, only_helped, started
+
+from recall_skill.hosts.resident import client, control, wire
+from tiers.home.location import find_home
+
+ERROR = "KilnError: too cold at stage 7"
+ROW = "agent, provider, query_hash, result_count, skipped"
+ON = "resident = true\n"
+
+
+@pytest.fixture
+def used(home):
+    home.session("2026-04-15 14:30", "build the kiln", terminal("make", ERROR, 1), "Preheat it first.")
+    home.session("2026-04-17 23:30+00:00", "order more porcelain clay for the café", "Ordered ten kilos.")
+    home.write("recall.toml", ON)
+    home.run("index")
+    found = find_home(home.path)
+    yield home
+    control.stop(found)
+
+
+@pytest.fixture
+def pid(used):
+    return started(used.path)
+
+
+def gone(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except OSError:
+        return True
+
+
+def test_the_first_question_starts_it_and_doctor_shows_it(used):
+    assert "the next question starts the helper" in used.run("doctor").out
+    assert run_process(ERROR, "--json", env=os.environ | {"SOME_KEY": "hunter2"}).json["outcome"] == "answer"
+    pid = listening(used.path)
+    assert f"running as process {pid}, and watching for changes" in used.run("doctor").out
+    assert b"hunter2" not in Path(f"/proc/{pid}/environ").read_bytes()
+    folder = wire.folder_for(str(used.path))
+    assert stat.S_IMODE(os.stat(folder).st_mode) == stat.S_IMODE(os.stat(wire.base_folder()).st_mode) == 0o700
+    sockets = {os.readlink(link)[8:-1] for link in Path(f"/proc/{pid}/fd").iterdir() if link.is_socket()}
+    assert sockets <= set(Path("/proc/net/unix").read_text().split())
+    assert [control.stop(find_home()), control.stop(find_home()), os.path.exists(folder)] == [True, False, False]
+
+
+def test_without_the_setting_nothing_is_started(used, monkeypatch):
+    used.write("recall.toml", "")
+    monkeypatch.setattr(subprocess, "run", lambda *given, **options: pytest.fail("a process was started"))
+    with client.Attempt(None, None) as attempt:
+        assert attempt.ask("command", None) is None
+    assert not os.path.exists(wire.folder_for(str(used.path)))
+
+
+def test_output_and_rows_are_those_of_the_command_itself(used, pid):
+    chat = {"HERMES_SESSION_PLATFORM": "telegram", "HERMES_SESSION_CHAT_ID": "77"}
+    cases = [
+        ([ERROR], {}),
+        ([ERROR], chat),
+        ([ERROR], {"HERMES_SESSION_ID": "20260415_143000_ab12cd"}),
+        (["porcelain"], {"TZ": "JST-9", "CLAUDECODE": "1"}),
+        (["porcelain", "--since", "2026-04-17", "--home", "."], {"PYTHONIOENCODING": "ascii"}),
+        (["grep", "too cold"], {}),
+        (["kiln", "--limit", "few"], {}),
+    ]
+
+    def each(way):
+        return [way(*arguments, env=os.environ | variables, cwd=used.path) for arguments, variables in cases]
+
+    through_helper, rows = each(helped), used.events(ROW)
+    used.write("recall.toml", "")
+    assert through_helper == each(run_process)
+    assert [one.status for one in through_helper] == [0, 1, 1, 0, 0, 0, 2]
+    assert "On 2026-04-18" in through_helper[3].out
+    assert used.events(ROW) == rows * 2
+
+
+def test_a_terminal_gets_the_same_styles_and_its_prompt(used, pid):
+    def seen(command):
+        variables = os.environ | {"TERM": "xterm"}
+        arguments = [*command[1:], "what happened in April 2026"]
+        with pexpect.spawn(command[0], arguments, env=variables, dimensions=(40, 50), timeout=60) as child:
+            child.expect_exact("Enter to quit] ")
+            shown = child.before
+            child.sendline("1")
+            child.expect_exact("Enter to quit] ")
+            return shown, child.before
+
+    through_helper = seen(
+        [*only_helped()[:2], only_helped()[2].replace('sys.modules["tiers.reader"] = None', ""), "recall_skill"]
+    )
+    used.write("recall.toml", "")
+    assert through_helper == seen(RECALL)
+    assert b"\x1b[1" in through_helper[0]
+    assert b"Preheat" in through_helper[1]
+
+
+def test_the_hook_the_bridge_and_mcp_use_it(used, pid):
+    event = json.dumps({"prompt": "why is the kiln cold", "session_id": "s1", "cwd": "/work/kiln"})
+    assert helped("hook", "claude-code", input=event) == (0, "", "")
+    assert used.events() == [("none", 0)]
+    assert json.loads((used.path / "recall/conversations.json").read_text())[0][2] == os.getpid()
+    request = {"job": "tool", "home": str(used.path), "variables": {}, "arguments": {"question": ERROR}}
+    bridged = helped(module="recall_skill.hosts.hermes.bridge", input=json.dumps(request)).json["result"]
+    params = {"name": "recall", "arguments": {"question": ERROR}}
+    call = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    served = helped("mcp", input=call).json["result"]["content"][0]["text"]
+    assert [json.loads(text)["hits"][0]["session"] for text in (bridged, served)] == ["20260415_143000_ab12cd"] * 2
+
+
+def test_a_command_that_it_answers_imports_next_to_nothing(used, pid):
+    script = (
+        "import sys; before = set(sys.modules); from recall_skill.cli import run; run(sys.argv[1:], own_process=True)"
+    )
+    script += "; print(sorted(m for m in set(sys.modules) - before if not m.startswith(('recall_skill', 'tiers'))))"
+    for arguments in (["kiln"], ["why", "cold", "--limit", "2", "--json"], ["hook", "codex"]):
+
+        def imported(arguments=arguments):
+            command = [sys.executable, "-c", script, *arguments]
+            done = subprocess.run(command, input='{"prompt": "kiln"}', capture_output=True, text=True, check=True)
+            return done.stdout.splitlines()[-1] == "['_socket', 'gc']"
+
+        eventually(imported, 20)  # on a busy machine a command may give up on the helper
+
+
+def test_it_sees_a_turn_a_forget_and_a_setting_at_once(used, pid):
+    for number in range(5):
+        used.append("20260415_143000_ab12cd", f"the zeppelin{number} lands at dusk")
+        assert helped(f"zeppelin{number}", "--json").json["hits"][0]["session"] == "20260415_143000_ab12cd"
+    used.write("recall.toml", f"{ON}confident = 1.0")
+    assert helped("porcelain kilos boiler", "--json").json["outcome"] == "candidates"
+    assert used.run("forget", "20260415_143000_ab12cd", "--yes").status == 0
+    assert helped(ERROR).status == 1
+    assert listening(used.path) == pid
+
+
+@pytest.mark.parametrize("fault", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_stuck_or_killed_one_costs_only_time(used, pid, fault):
+    helped(ERROR)
+    rows = used.events(ROW)
+    os.kill(pid, fault)
+    assert run_process(ERROR, "--json").json["outcome"] == "answer"
+    if fault == signal.SIGSTOP:
+        os.kill(pid, signal.SIGCONT)
+    assert (listening(used.path) == pid) == (fault == signal.SIGSTOP)
+    assert used.events(ROW) == rows * 2
+
+
+def test_a_question_that_both_answer_is_counted_once(used, pid):
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), ("utf-8", None))
+    with client.Attempt(None, None, (30, 1e-6)) as attempt:
+        assert attempt.ask("command", (["ask", ERROR], streams)) is None
+        rows = eventually(lambda: listening(used.path) and used.events(ROW))
+        assert used.run(ERROR).status == 0
+    assert used.events(ROW) == rows
+    used.run(ERROR)
+    assert used.events(ROW) == rows * 2
+
+
+def test_another_version_gets_no_answer(used, pid, monkeypatch):
+    monkeypatch.setattr(wire, "VERSION", "0.0.1")
+    with client.Attempt(None, None) as attempt:
+        assert attempt.ask("bridge", {"job": "tool"}) is None
+    assert control.status(find_home()) == (pid, "is of another version or install", "")
+
+
+@pytest.mark.parametrize("change", ["off", "broken", "deleted"])
+def test_it_ends_with_its_setting_or_its_home(used, pid, change):
+    folder = wire.folder_for(str(used.path))
+    if change == "deleted":
+        shutil.rmtree(used.path)
+    else:
+        used.write("recall.toml", "resident = false" if change == "off" else "resident = ")
+    eventually(lambda: gone(pid))
+    assert (os.path.exists(folder), used.path.exists()) == (False, change != "deleted")
+
+
+def test_it_ends_when_idle_and_a_homes_path_may_be_long(tmp_path):
+    home = HomeOnDisk(tmp_path / ("long " * 40))
+    home.write("recall.toml", ON)
+    with subprocess.Popen([sys.executable, "-m", control.PROGRAM, home.path, "5"]) as helper:
+        listening(home.path)
+        assert helped("kiln", "--home", home.path).status == 1
+        assert helper.wait(60) == 0
+
+
+def test_a_folder_that_others_can_enter_is_not_used(used, tmp_path, monkeypatch):
+    monkeypatch.setattr(wire, "_BASE", str(tmp_path / "open"))
+    (tmp_path / "open").mkdir(mode=0o755)
+    assert "is not a folder of yours alone" in used.run("doctor").out
+    with pytest.raises(PermissionError):
+        client.connect(str(used.path), 1)
+
+
+@pytest.mark.parametrize("active", ["", "\ufeffWork\r\n"])
+@pytest.mark.parametrize("variable", ["", "HERMES_HOME=~/.hermes/profiles/play", "RECALL_HOME=~/project"])
+@pytest.mark.parametrize("flags", [(None, None), ("~/project", "work"), (None, "Play"), (None, "default")])
+def test_a_command_looks_for_the_helper_of_the_right_home(home, monkeypatch, active, variable, flags):
+    for folder in ("profiles/work", "profiles/play", "../project/hermes_home"):
+        (home.path / folder).mkdir(parents=True)
+    home.write("active_profile", active)
+    if variable:
+        monkeypatch.setenv(*variable.split("="))
+    assert os.path.samefile(client.likely_home(*flags), find_home(*flags).path)
