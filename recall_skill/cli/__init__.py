@@ -174,10 +174,13 @@ def _refuse_mistyped_command(arguments: list[str]) -> None:
     words = [word for word, last in zip(arguments, before, strict=False) if word[:1] != "-" and last not in valued]
     if len(words) != 1 or " " in words[0] or "--" in arguments:
         return
-    from tiers.spelling import one_edit_apart
-
     word = words[0]
     if word in COMMANDS:
         raise RecallError(f"options go after the command: `recall {word} …`. To search: `recall ask {word}`")
-    if meant := [name for name in COMMANDS if name not in _ALSO_WORDS and one_edit_apart(word, name)]:
+    # One edit changes two letters of the set at most. Few words come that near, and the others save the import.
+    if not (near := [name for name in COMMANDS if name not in _ALSO_WORDS and len(set(name) ^ set(word)) <= 2]):
+        return
+    from tiers.spelling import one_edit_apart
+
+    if meant := [name for name in near if one_edit_apart(word, name)]:
         raise RecallError(f"no command {word!r}; did you mean `recall {meant[0]}`? To search: `recall ask {word}`")
