@@ -169,6 +169,7 @@ def test_every_command_takes_a_home_and_each_that_reports_takes_json():
     assert [name for name in flags if not {"--home", "-p", "--profile"} <= flags[name]] == []
     assert {name for name in flags if "--json" not in flags[name]} == {
         "mcp",
+        "hook",
         "semantic",
         "hermes install",
         "hermes uninstall",

@@ -1,15 +1,20 @@
 """`recall mcp`, as the official SDK's client meets the real process."""
 
 import asyncio
+import io
 import json
 import os
+import threading
+import types
 
 import pytest
 from homes import RECALL, run_process, terminal
 from mcp import Client, StdioServerParameters
+from mcp_types.methods import validate_server_result
+from mcp_types.version import KNOWN_PROTOCOL_VERSIONS
 
 from recall_skill.caller import Caller
-from recall_skill.hosts import tool
+from recall_skill.hosts import jsonrpc, mcp, tool
 from tiers.home.location import find_home
 from tiers.reader import Reader
 
@@ -126,3 +131,96 @@ def test_an_error_is_one_line_and_the_server_goes_on(used):
 
 def test_it_ends_quietly_with_its_input(home):
     assert run_process("mcp", input="") == (0, "", "")
+
+
+def raw(*lines, arguments=()):
+    """The replies to these lines, as a client without the SDK gets them."""
+    text = "".join(f"{line if isinstance(line, str) else json.dumps(line)}\n" for line in lines)
+    status, out, err = run_process("mcp", *arguments, input=text)
+    assert (status, err) == (0, "")
+    return [json.loads(line) for line in out.splitlines()]
+
+
+def request(number, method, **params):
+    return {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+
+
+def test_every_version_that_the_client_speaks_gets_results_of_its_own_shape(used):
+    assert (*mcp.HANDSHAKE_VERSIONS, *mcp.STATELESS_VERSIONS) == KNOWN_PROTOCOL_VERSIONS
+    for version in KNOWN_PROTOCOL_VERSIONS:
+        stateless = version in mcp.STATELESS_VERSIONS
+        meta = {"_meta": {"io.modelcontextprotocol/protocolVersion": version}} if stateless else {}
+        opening = (
+            request(0, "server/discover", **meta) if stateless else request(0, "initialize", protocolVersion=version)
+        )
+        call = request(2, "tools/call", name="recall", arguments={"question": ERROR}, **meta)
+        sent = [opening, request(1, "tools/list", **meta), call]
+        results = [one["result"] for one in raw(*sent)]
+        assert version in results[0].get("supportedVersions", [results[0].get("protocolVersion")])
+        for asked, result in zip(sent, results, strict=True):
+            validate_server_result(asked["method"], version, result)
+
+
+def test_an_unknown_version_is_offered_known_ones(home):
+    later = {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}
+    opened, refused = raw(request(1, "initialize", protocolVersion="1999"), request(2, "tools/list", _meta=later))
+    assert opened["result"]["protocolVersion"] == "2025-11-25"
+    assert (refused["error"]["code"], refused["error"]["data"]["supported"][0]) == (-32022, "2026-07-28")
+
+
+def test_a_malformed_line_gets_an_error_and_the_server_goes_on(home):
+    note = {"jsonrpc": "2.0", "method": "notifications/whatever"}
+    lines = [
+        ("{oops", None, -32700),
+        ("[" * 100_000, None, -32700),
+        (" " + "x" * (jsonrpc.MAX_LINE_BYTES * 2), None, -32600),
+        ("[]", None, -32600),
+        ({"id": 1, "method": "ping"}, 1, -32600),
+        (request(True, "ping"), None, -32600),
+        (request("\ud800", "resources/list"), "\ud800", -32601),
+        (request(2, "ping") | {"params": []}, 2, -32602),
+        (request(3, "initialize"), 3, -32602),
+    ]
+    silent = ["", note, [note], {"jsonrpc": "2.0", "id": 9, "result": {}}]
+    *errors, batch = raw(*(line for line, *_ in lines), *silent, f"\ufeff{json.dumps([note, request(4, 'ping')])}\r")
+    assert [(one["id"], one["error"]["code"]) for one in errors] == [line[1:] for line in lines]
+    assert batch == [{"jsonrpc": "2.0", "id": 4, "result": {}}]
+
+
+def test_a_ping_passes_a_slow_call_and_a_cancelled_call_gets_no_reply():
+    begun, read, handled, replies = threading.Event(), threading.Event(), [], io.BytesIO()
+
+    def handle(method, params):
+        if method == "slow":
+            handled.append(params["n"])
+            begun.set()
+            read.wait(60)
+        return {}
+
+    def lines():
+        yield from (request(n, "slow", n=n) for n in (1, 2, 3))
+        begun.wait(60)
+        yield from ({"method": "notifications/cancelled", "params": {"requestId": n}} for n in (1, 2, 4))
+        yield request(4, "ping")
+        read.set()
+
+    sent = (json.dumps(line).encode() for line in lines())
+    jsonrpc.Server(handle, ("slow",), replies).serve(types.SimpleNamespace(readline=lambda _: next(sent, b"")))
+    assert (handled, [json.loads(line)["id"] for line in replies.getvalue().splitlines()]) == ([1, 3], [4, 3])
+
+
+def test_the_platform_is_counted_and_the_asking_conversation_left_out(used):
+    call = request(
+        1, "tools/call", name="recall", arguments={"question": ERROR}, _meta={"threadId": "20260415_143000_ab12cd"}
+    )
+    (answer,) = raw(call, arguments=["--platform", "codex"])
+    assert json.loads(answer["result"]["content"][0]["text"])["outcome"] == "nothing"
+    assert list(used.run("stats", "--json").json["by_platform"]) == ["codex"]
+
+
+def test_listing_the_tools_imports_neither_the_search_nor_typer(home):
+    variables = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    _, out, err = run_process("mcp", input=json.dumps(request(1, "tools/list")), env=variables)
+    imported = {line.rpartition("|")[2].strip() for line in err.splitlines()}
+    assert "recall_stats" in out
+    assert imported & {"json", "mcp", "typer", "tantivy", "sqlite3", "asyncio"} == {"json"}

@@ -5,9 +5,11 @@ one queue for all folders. watchdog's `Observer` has a queue for each, so its in
 """
 
 import contextlib
+import logging
 import os
 import queue
 import sys
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,6 +35,7 @@ class Watcher:
             self._inotify: Any = InotifyFD()
         except (ImportError, OSError) as error:
             raise Blind(f"files cannot be watched: {error}") from None
+        logging.getLogger("watchdog").setLevel(logging.CRITICAL)  # its lines would reach a caller's stderr
         self._inotify.start()
         self._events: queue.SimpleQueue[Any] = queue.SimpleQueue()  # None stands for events that were lost
         self._folders: dict[int, set[str]] = {}  # by watch; links can give a folder several names
@@ -144,7 +147,8 @@ class Watcher:
         from watchdog.observers.inotify_c import InotifyConstants as On
 
         mask = On.IN_MODIFY | On.IN_ATTRIB | On.IN_CREATE | On.IN_DELETE | On.IN_MOVE
-        return int(self._inotify.add_callback(os.fsencode(path), mask, self, id(self)))
+        with warnings.catch_warnings(action="ignore"):  # of a folder that is met twice
+            return int(self._inotify.add_callback(os.fsencode(path), mask, self, id(self)))
 
     def _touch_cookie(self) -> None:
         """One event exactly: a second would be taken for the next asking's."""
