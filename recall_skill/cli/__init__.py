@@ -10,6 +10,7 @@ from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 COMMANDS = {
     **{name: name for name in ("ask", "dates", "tags", "show", "grep", "extract", "stats")},
     "import": "import_",
+    "sync": "sync",
     **{name: name for name in ("hermes", "mcp", "hook", "index", "semantic", "doctor", "forget", "demo")},
 }
 # These words began questions before they named commands. Each is the command only if no other words follow, or if

@@ -6,7 +6,6 @@ import os
 import zlib
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
-from typing import NamedTuple
 
 from recall_skill.writing import summaries, write_source
 from tiers.home.episode_blocks import Block, bare_id, blocks_in, lines_of
@@ -20,34 +19,118 @@ from tiers.sources.model import Transcript
 
 _LATER = " Later: "
 _BESIDE = ".recall.md"  # for a day whose own file cannot be added to, such as one saved as UTF-16
+_WITHOUT_EPISODE = ("subagent", "review", "observer")
 
 
-class DayFile(NamedTuple):
-    source: str
-    lines: list[str]  # undecodable bytes survive in them as surrogates
-    blocks: list[Block]
+class DayFile:
+    """An episode file, and the changes to it that are not yet saved."""
 
-    def with_block(self, old: Block | None, text: str) -> bytes:
-        """The file with `old` replaced by `text`, or with `text` added."""
-        if old:
-            end = old.end + (not text and old.end < len(self.lines) and not self.lines[old.end].strip())
-            lines = [*self.lines[: old.line - 1], text, *self.lines[end:]]
+    def __init__(self, home: Home, source: str) -> None:
+        self.home, self.source = home, source
+        data = b""
+        if os.path.lexists(home.path / source):
+            with door.open_source(home, source) as file:
+                data = file.read()
+        self._lines = lines_of(data.decode("utf-8", "surrogateescape"))  # undecodable bytes survive as surrogates
+        self.can_grow = "\0" not in "".join(self._lines[:2])
+        # The blocks are decoded as the index decodes them, so that both give one the same id.
+        self.blocks = blocks_in(data.decode("utf-8", "replace"))
+        self.by_session = {block.session: block for block in sorted(self.blocks, key=is_ours)}
+        self._replaced: dict[Block, str] = {}
+        self._added: list[str] = []
+
+    def text_of(self, block: Block) -> str:
+        return "".join(self._lines[block.line - 1 : block.end])
+
+    def put(self, old: Block | None, text: str) -> None:
+        """An empty `text` removes the block."""
+        if old and text != self.text_of(old):
+            self._replaced[old] = text
+        elif text and not old:
+            self._added.append(text)
+
+    def save(self) -> None:
+        if not (self._replaced or self._added):
+            return
+        lines = list(self._lines)
+        for old, text in self._replaced.items():
+            end = old.end + (not text and old.end < len(lines) and not self._lines[old.end].strip())
+            lines[old.line - 1 : end] = [text, *[""] * (end - old.line)]
+        if self._added:
+            last = next(filter(None, reversed(lines)), "\n").splitlines(keepends=True)[-1]
+            lines.append("" if not last.strip() else "\n" if last.endswith(("\n", "\r")) else "\n\n")
+            lines += [f"{text}\n" for text in self._added]
+        if (data := "".join(lines).encode("utf-8", "surrogateescape")).strip():
+            write_source(self.home, self.source, data)
         else:
-            last = self.lines[-1] if self.lines else "\n"
-            gap = "" if not last.strip() else "\n" if last.endswith(("\n", "\r")) else "\n\n"
-            lines = [*self.lines, gap, text, "\n"]
-        return "".join(lines).encode("utf-8", "surrogateescape")
+            (self.home.path / self.source).unlink(missing_ok=True)
 
 
-def day_file(home: Home, source: str) -> DayFile:
-    data = b""
-    if os.path.lexists(home.path / source):
-        with door.open_source(home, source) as file:
-            data = file.read()
-    # The blocks are decoded as the index decodes them, so that both give one the same id.
-    return DayFile(
-        source, lines_of(data.decode("utf-8", "surrogateescape")), blocks_in(data.decode("utf-8", "replace"))
-    )
+class Diary:
+    """Updates any number of blocks, and writes each day's file once. The caller holds the write lock."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._settings, self._themes = lenient_settings(home), read_hot(home).themes
+        self._files: dict[str, DayFile | None] = {}
+
+    def keep(self, transcript: Transcript, by_model: str | None = None) -> None:
+        """`transcript` is a `sampling.sample`: each message's `line` is its number in the whole conversation."""
+        transcript = dataclasses.replace(transcript, messages=list(settled(transcript.messages)))
+        start = datetime.fromtimestamp(transcript.start or 0)
+        file, old = self._find(start.date(), transcript.id)
+        if old and not _is_unedited(old):
+            return  # someone else wrote this block, or has edited it
+        if transcript.about.kind in _WITHOUT_EPISODE:
+            file.put(old, "")
+        else:
+            summary, tags, covered = self._said_of(transcript, old, by_model)
+            file.put(old, _block(start, summary, tags, transcript.id, covered))
+
+    def drop(self, session: str, start: float) -> None:
+        """For a conversation that turns out to start on another day, or to hold nothing of its own."""
+        file, old = self._find(date.fromtimestamp(start), session)
+        if old and _is_unedited(old):
+            file.put(old, "")
+
+    def save(self) -> None:
+        for file in filter(None, self._files.values()):
+            file.save()
+        self._files.clear()
+
+    def _said_of(
+        self, transcript: Transcript, old: Block | None, by_model: str | None
+    ) -> tuple[str, tuple[str, ...], int]:
+        """The summary, the tags, and how many messages a model's summary covers."""
+        if transcript.chat.is_group(self._settings):
+            tags = summaries.themes_in(transcript, self._themes)
+            return summaries.of_group(tags), tags, 0
+        tags = summaries.tags_of(transcript, self._themes)
+        if all(message.retold for message in transcript.messages):
+            return "Only a look-up.", tags, 0
+        if by_model and by_model.strip():
+            return summaries.one_paragraph(by_model), tags, transcript.messages[-1].line
+        if old and (covered := _covered(old)):
+            later = summaries.without_model(transcript, sum(m.line <= covered for m in transcript.messages))
+            return old.summary.partition(_LATER)[0] + (_LATER + later if later else ""), tags, covered
+        return summaries.without_model(transcript) or "A conversation with nothing said.", tags, 0
+
+    def _find(self, day: date, session: str) -> tuple[DayFile, Block | None]:
+        """The days either side too: the block may have been written in another time zone."""
+        for shift, ending in itertools.product((0, -1, 1), (".md", _BESIDE)):
+            file = self._file(f"episodes/{day + timedelta(shift)}{ending}")
+            if file and (block := file.by_session.get(bare_id(session))):
+                return file, block
+        own, beside = self._file(f"episodes/{day}.md"), f"episodes/{day}{_BESIDE}"
+        return own if own and own.can_grow else self._file(beside) or DayFile(self.home, beside), None
+
+    def _file(self, source: str) -> DayFile | None:
+        if source not in self._files:
+            try:
+                self._files[source] = DayFile(self.home, source)
+            except OSError:
+                self._files[source] = None
+        return self._files[source]
 
 
 def is_ours(block: Block) -> bool:
@@ -55,59 +138,22 @@ def is_ours(block: Block) -> bool:
 
 
 def keep_episode(home: Home, transcript: Transcript, by_model: str | None = None) -> None:
-    """Write or update the conversation's block. The caller holds the write lock."""
-    transcript = dataclasses.replace(transcript, messages=list(settled(transcript.messages)))
-    start = datetime.fromtimestamp(transcript.start or 0)
-    file, old = _find(home, start.date(), transcript.id)
-    if old and not (is_ours(old) and old.written_by.split()[1:2] == [_checksum(old.text, old.tags)]):
-        return  # someone else wrote this block, or has edited it
-    covered = 0  # how many messages a model's summary covers
-    themes = read_hot(home).themes
-    if transcript.chat.is_group(_settings(home)):
-        tags = summaries.themes_in(transcript, themes)
-        summary = summaries.of_group(tags)
-    else:
-        tags = summaries.tags_of(transcript, themes)
-        if all(message.retold for message in transcript.messages):
-            summary = "Only a look-up."
-        elif by_model and by_model.strip():
-            summary, covered = summaries.one_paragraph(by_model), len(transcript.messages)
-        elif old and (covered := _covered(old)):
-            later = summaries.without_model(transcript, covered)
-            summary = old.summary.partition(_LATER)[0] + (_LATER + later if later else "")
-        else:
-            summary = summaries.without_model(transcript) or "A conversation with nothing said."
-    text = _block(start, summary, tags, transcript.id, covered)
-    if not old or "".join(file.lines[old.line - 1 : old.end]) != text:
-        write_source(home, file.source, file.with_block(old, text))
+    """Write or update the block of one whole conversation. The caller holds the write lock."""
+    numbered = [message._replace(line=number) for number, message in enumerate(transcript.messages, 1)]
+    diary = Diary(home)
+    diary.keep(dataclasses.replace(transcript, messages=numbered), by_model)
+    diary.save()
 
 
 def remove_blocks(home: Home, source: str, unwanted: Callable[[Block], bool]) -> None:
-    file = day_file(home, source)
-    data = None
-    for block in reversed(file.blocks):
-        if unwanted(block):
-            data = file.with_block(block, "")
-            file = file._replace(lines=lines_of(data.decode("utf-8", "surrogateescape")))
-    if data is not None and data.strip():
-        write_source(home, source, data)
-    elif data is not None:
-        (home.path / source).unlink()
+    file = DayFile(home, source)
+    for block in filter(unwanted, file.blocks):
+        file.put(block, "")
+    file.save()
 
 
-def _find(home: Home, day: date, session: str) -> tuple[DayFile, Block | None]:
-    """The days either side too: the block may have been written in another time zone."""
-    own = None
-    for shift, ending in itertools.product((0, -1, 1), (".md", _BESIDE)):
-        try:
-            file = day_file(home, f"episodes/{day + timedelta(shift)}{ending}")
-        except OSError:
-            continue
-        if named := [block for block in file.blocks if block.session == bare_id(session)]:
-            return file, max(named, key=is_ours)
-        if not (own or shift or "\0" in "".join(file.lines[:2])):
-            own = file
-    return own or day_file(home, f"episodes/{day}{_BESIDE}"), None
+def _is_unedited(block: Block) -> bool:
+    return is_ours(block) and block.written_by.split()[1:2] == [_checksum(block.text, block.tags)]
 
 
 def _block(start: datetime, summary: str, tags: tuple[str, ...], session: str, covered: int) -> str:
@@ -127,7 +173,7 @@ def _checksum(text: str, tags: tuple[str, ...]) -> str:
     return f"{zlib.crc32(' '.join((text, *tags)).encode('utf-8', 'replace')):08x}"
 
 
-def _settings(home: Home) -> Settings:
+def lenient_settings(home: Home) -> Settings:
     try:
         return load_settings(home)
     except RecallError:

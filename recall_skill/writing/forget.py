@@ -6,8 +6,8 @@ from datetime import date
 from typing import NamedTuple
 
 from recall_skill.writing import write_lock
-from recall_skill.writing.capture import own_sources
-from recall_skill.writing.episodes import day_file, is_ours, remove_blocks
+from recall_skill.writing.episodes import DayFile, is_ours, remove_blocks
+from recall_skill.writing.own_files import own_sources
 from tiers import l1_l3_episodes as episodes
 from tiers import l5_transcript as transcript
 from tiers.home import disk
@@ -111,7 +111,7 @@ def _blocks(
     ours, theirs, hidden = set(), set(), []
     for source in door.scan(home) if everywhere else tied:
         day = day_of(source)
-        for block in day_file(home, source).blocks if day else ():
+        for block in DayFile(home, source).blocks if day else ():
             if block.session in sessions and is_ours(block):
                 ours.add(source)
             elif day and (block.session in sessions or block.line in tied.get(source, ())):

@@ -42,7 +42,7 @@ def test_the_file_has_a_header_times_and_a_private_mode(home):
         {
             "role": "session_meta",
             "written_by": "recall",
-            "format": 1,
+            "format": 2,
             "session_id": SESSION,
             "platform": "telegram",
             "chat_type": "dm",

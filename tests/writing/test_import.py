@@ -120,7 +120,7 @@ def test_an_export_that_was_cut_short_gives_the_rest_and_says_so(home, tmp_path)
     ("name", "data", "cause"),
     [
         ("absent.jsonl", None, "no such file or folder"),
-        ("notes.txt", b"hello\n", "holds no Hermes, Claude Code or Codex conversation (line 1 is not valid JSON"),
+        ("notes.txt", b"hello\n", "holds no conversation in a form that recall knows (line 1 is not valid JSON"),
         ("wide.jsonl", jsonl([exported(*TALK)]).encode("utf-16"), "line 1 is not UTF-8"),
         (
             "state.db",

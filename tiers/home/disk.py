@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 
@@ -28,17 +28,28 @@ def locked(path: Path, patience: float | None) -> Iterator[None]:
         lock.release()
 
 
-def replace(path: Path, data: bytes) -> None:
+def replace(path: Path, data: bytes | Iterable[bytes], *, durable: bool = True) -> None:
     """Swap in new contents, keeping the file's mode (0600 if new). The caller holds a lock."""
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
     try:
         with open(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600), "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            file.writelines([data] if isinstance(data, bytes) else data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         if path.exists():
             draft.chmod(path.stat().st_mode & 0o777)
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def append(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Add to a file that exists and is no link. A crash may leave a part of `data`. The caller holds a lock."""
+    flags = os.O_WRONLY | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+    with open(os.open(path, flags), "wb") as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())

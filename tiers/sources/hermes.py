@@ -7,11 +7,12 @@ from typing import Any
 import orjson
 
 from tiers.rails.chats import Chat, strictest
-from tiers.sources.model import Call, Clock, Message, Transcript, Warn, instant, items, mapping, string, text_of
+from tiers.sources.model import About, Call, Clock, Message, Transcript, Warn, instant, items, mapping, string, text_of
 from tiers.sources.records import Record, embedded
 
 _ROLES = {"user": "user", "assistant": "assistant", "model": "assistant", "tool": "tool", "function": "tool"}
 _UNSPOKEN = ("system", "developer", "session_meta")
+_SUMMARY = re.compile(r"\s*\[(?:CONTEXT COMPACTION|CONTEXT SUMMARY\]|PRIOR CONTEXT — for reference)")
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -19,7 +20,10 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(records: Iterable[Record], name: str, warn: Warn) -> Iterator[Transcript]:
-    """The conversations in one file. `name` is its stem, the id where the file gives none."""
+    """The conversations in one file. `name` is its stem, the id where the file gives none.
+
+    The records may be only the tail of a file, and then may hold no message but a new title.
+    """
     loose, known, clock = Transcript(name, by_line=True), True, Clock(warn)
     for value, line, offset in records:
         if isinstance(value.get("messages"), list):
@@ -27,11 +31,8 @@ def read(records: Iterable[Record], name: str, warn: Warn) -> Iterator[Transcrip
                 warn(f"line {line} holds a message of an unknown role, which was skipped")
             yield _whole(Record(value, line, offset), name if line == 1 else f"{name}_{line}", clock)
         elif value.get("role") == "session_meta":
-            loose.chat = strictest([loose.chat, _chat(value)])
+            describe(loose, value)
             loose.start = loose.start or clock.read(value.get("timestamp"), line)
-            loose.parent = loose.parent or string(value.get("parent_session_id"))
-            if value.get("written_by") == "recall":
-                loose.id = string(value.get("session_id"), name)
         elif found := message(value, line, offset):
             loose.messages.append(found)
             if found.time is None:
@@ -42,8 +43,18 @@ def read(records: Iterable[Record], name: str, warn: Warn) -> Iterator[Transcrip
                 warn(f"line {line} has an unknown role and was skipped")
             else:
                 warn(f"line {line} is not a Hermes message; other agents' logs come in through `recall import`")
-    if loose.messages:
+    if loose.messages or any(loose.about):
         yield _dated(loose)
+
+
+def describe(transcript: Transcript, header: dict[str, Any]) -> None:
+    """Take in a `session_meta` line. Later ones add to the first."""
+    transcript.chat = strictest([transcript.chat, _chat(header)])
+    transcript.parent = transcript.parent or string(header.get("parent_session_id"))
+    if header.get("written_by") == "recall":
+        transcript.id = string(header.get("session_id"), transcript.id)
+        about = mapping(header.get("about"))
+        transcript.about = transcript.about.updated(About(*(string(about.get(name)) for name in About._fields)))
 
 
 def message_in(record: dict[str, Any], line: int) -> Message | None:
@@ -63,11 +74,12 @@ def message(value: dict[str, Any], line: int = 0, offset: int = 0) -> Message | 
     time = instant(value.get("timestamp"))
     text = text_of(content or value.get("parts"))
     retold = value.get("retold") is True
+    uid = string(value.get("uid"))
     if role == "tool":
-        tool = string(value.get("name"), value.get("tool_name"))
-        return Message(role, text, time, (), string(value.get("tool_call_id")), tool, line, offset, retold)
+        call_id, tool = string(value.get("tool_call_id")), string(value.get("name"), value.get("tool_name"))
+        return Message(role, text, time, (), call_id, tool, line, offset, retold, uid, value.get("failed") is True)
     calls = tuple(_call(mapping(call)) for call in items(embedded(value.get("tool_calls"))))
-    return Message(role, text, time, calls, "", "", line, offset, retold)
+    return Message(role, text, time, calls, "", "", line, offset, retold, uid)
 
 
 def chats_in(chat_list: dict[str, Any]) -> dict[str, Chat]:
@@ -96,16 +108,27 @@ def _whole(record: Record, name: str, clock: Clock) -> Transcript:
         chat=_chat(value),
         start=clock.read(value.get("started_at") or value.get("session_start"), line),
         parent=string(value.get("parent_session_id")),
+        about=_about(value),
     )
     for number, item in enumerate(map(mapping, value["messages"]), 1):
         if found := message(item, number, offset):
             transcript.messages.append(found)
             if found.time is None:
                 clock.read(item.get("timestamp"), line)
+    transcript.compacted = any(_SUMMARY.match(each.content) for each in transcript.messages if each.role != "tool")
     # Hermes marks a delegate's row in its model settings, whatever platform the row names.
     if "_delegate_from" in str(value.get("model_config")) and not transcript.chat.messaging:
         transcript.chat = Chat("subagent")
     return _dated(transcript)
+
+
+def _about(value: dict[str, Any]) -> About:
+    cwd, root, branch, title = (string(value.get(key)) for key in ("cwd", "git_repo_root", "git_branch", "title"))
+    if not (cwd or root):
+        return About(title=title)
+    from tiers.sources.projects import project_of
+
+    return About(cwd or root, project_of(root or cwd), branch, title)
 
 
 def _chat(value: dict[str, Any]) -> Chat:

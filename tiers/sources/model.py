@@ -59,6 +59,7 @@ class Transcript:
     parent: str = ""
     by_line: bool = False
     about: About = field(default_factory=About)
+    compacted: bool = False  # a summary stands in it for turns that it no longer holds
 
 
 def shell_run(command: str, output: str, exit_code: Any = 0) -> tuple[Message, Message]:

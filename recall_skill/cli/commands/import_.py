@@ -20,7 +20,7 @@ def command(
     home: options.HomeOption = None,
     profile: options.Profile = None,
 ) -> int:
-    """Copy in a Hermes export, or Claude Code or Codex logs. Run again, it adds only what is new."""
+    """Copy in a Hermes export, or any other agent's logs. Run again, it adds only what is new."""
     files = [Path(path).expanduser() for path in paths if path != "-"]
     if missing := [path for path in files if not path.exists()]:
         raise RecallError(f"no such file or folder: {missing[0]}")
@@ -32,7 +32,8 @@ def command(
     try:
         if "-" in paths:
             importer.stream(sys.stdin.buffer, "standard input")
-        importer.paths(files)
+        if files:
+            importer.paths(files)
     finally:
         bar.close()
     result = importer.result
@@ -49,7 +50,8 @@ def command(
     else:
         screen.line(f"Nothing new for {found.path}: {', '.join(counts) or 'no conversation was found'}.")
     if result.other_files:
-        screen.line(f"Passed over {counted(result.other_files, 'file')} with no conversation in a known form.")
+        count = counted(result.other_files, "file")
+        screen.line(f"Passed over {count} with no conversation in a known form, such as {result.passed_over[0]}.")
     if result.messages:
         screen.line("Now ask: ", (f'recall "what did we do about …"{home_flags(home, profile)}', "green"), hang=None)
     screen.show()

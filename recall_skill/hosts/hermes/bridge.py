@@ -120,20 +120,18 @@ def _capture(home: Home, request: Request) -> None:
 
 def _summary(home: Home, request: Request) -> str | None:
     """Without `text`, the prompt for the host's model, if it is to be used. With it, store what the model said."""
-    from recall_skill.writing import summaries, write_lock
-    from recall_skill.writing.capture import stored_for
-    from recall_skill.writing.episodes import keep_episode
+    from recall_skill.writing import summaries
+    from recall_skill.writing.capture import keep_summary, summarisable
     from tiers.home.settings import load_settings
 
     settings = load_settings(home)
-    with write_lock(home):
-        transcript = stored_for(home, request["session"]).transcript
-        # No model can be trusted to leave out a group's sentences and names, so none is shown them.
-        if not settings.model_summaries or not transcript.messages or transcript.chat.is_group(settings):
-            return None
-        if request.get("text"):
-            keep_episode(home, transcript, request["text"])
-            return None
+    transcript = summarisable(home, request["session"]) if settings.model_summaries else None
+    # No model can be trusted to leave out a group's sentences and names, so none is shown them.
+    if not transcript or transcript.chat.is_group(settings):
+        return None
+    if request.get("text"):
+        keep_summary(home, request["session"], request["text"])
+        return None
     return summaries.model_prompt(transcript)
 
 

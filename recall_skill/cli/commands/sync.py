@@ -1,0 +1,44 @@
+from recall_skill.cli import options
+from recall_skill.cli.homes import home_flags, owners_homes
+from recall_skill.cli.output.progress import Bar
+from recall_skill.cli.output.screen import Screen, print_json, warn
+from recall_skill.present.wording import counted
+from recall_skill.writing.sync import SourceCounts, sync
+from tiers.home.settings import load_settings
+from tiers.rails.masks import one_line
+
+
+def command(as_json: options.Json = False, home: options.HomeOption = None, profile: options.Profile = None) -> int:
+    """Catch up with the followed agents now, and say what came from where. Every question does this first."""
+    (found,) = owners_homes("sync", home, profile)
+    bar = Bar("Copying")
+    try:
+        synced = sync(found, load_settings(found), progress=bar, thorough=True)
+    finally:
+        bar.close()
+    passed_over = [one_line(str(path)) for path in synced.passed_over]
+    if as_json:
+        sources = [source._asdict() | {"path": one_line(str(source.path))} for source in synced.sources]
+        rest = {"passed_over": passed_over, "warnings": synced.warnings}
+        print_json({"complete": synced.complete, "messages": synced.messages, "sources": sources, **rest})
+        return int(not synced.complete)
+    screen = Screen()
+    if not synced.sources:
+        screen.line("No agent is followed yet. To start: ", (f"recall setup{home_flags(home, profile)}", "green"))
+    for source in synced.sources:
+        screen.line((source.platform, "bold"), f" {one_line(str(source.path))}: {_news(source)}.")
+    if passed_over:
+        count = counted(len(passed_over), "log")
+        screen.line(f"Passed over {count} with no conversation in a known form, such as {passed_over[0]}.")
+    screen.show()
+    warn(list(synced.warnings))
+    return int(not synced.complete)
+
+
+def _news(source: SourceCounts) -> str:
+    parts = [counted(source.new, "new conversation")] * bool(source.new)
+    parts += [f"{source.extended:,} extended"] * bool(source.extended)
+    parts += [
+        counted(source.messages, "message") if source.messages else f"nothing new in {counted(source.logs, 'log')}"
+    ]
+    return ", ".join(parts + [f"{source.left_out:,} left out"] * bool(source.left_out))

@@ -1,0 +1,41 @@
+"""The ledger's file, and the little of it that a question reads to learn that nothing is new."""
+
+import contextlib
+import os
+import sqlite3
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+
+from tiers.home.location import Home
+from tiers.home.settings import Settings
+
+LEDGER = "recall/ledger.db"
+VERSION = 1
+
+# What came of reading a log.
+COPIED, NO_TURNS, UNKNOWN, UNREADABLE = "copied", "no turns", "unknown", "unreadable"
+
+_MOST_ASKED_SINGLY = 200
+
+
+def rules_of(settings: Settings) -> int:
+    """A log is read again once a setting changes that may have kept a part of it out."""
+    return zlib.crc32(repr((sorted(settings.exclude), settings.direct_platforms)).encode("utf-8", "replace"))
+
+
+def key_of(log: Path) -> bytes:
+    return os.fsencode(log)
+
+
+def read_so_far(home: Home, rules: int, logs: Collection[Path]) -> tuple[dict[bytes, str], bool]:
+    """The signature of each log when it was last read to its end, and whether episodes are still to be written."""
+    query = "SELECT path, signature FROM logs WHERE (rules IS NULL OR rules = ?)"
+    address = f"{(home.path / LEDGER).as_uri()}?mode=ro"
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(address, uri=True, timeout=1)) as db:
+        if db.execute("PRAGMA user_version").fetchone() == (VERSION,):
+            keys = list(map(key_of, logs)) if len(logs) <= _MOST_ASKED_SINGLY else []
+            query += f" AND path IN ({', '.join('?' * len(keys))})" if len(keys) == len(logs) else ""
+            pending = db.execute("SELECT 1 FROM conversations WHERE pending LIMIT 1").fetchone()
+            return dict(db.execute(query, (rules, *keys))), bool(pending)
+    return {}, False

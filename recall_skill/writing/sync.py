@@ -1,0 +1,194 @@
+"""Catching up with the followed sources. It runs before every question, so finding nothing new must cost little."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from tiers.home import disk
+from tiers.home.location import Home, find_home
+from tiers.home.settings import Settings, SourceSetting, load_settings
+from tiers.rails import door
+from tiers.rails.errors import RecallError
+
+if TYPE_CHECKING:
+    from recall_skill.writing.copying import Copier
+
+Progress = Callable[[int, int], None]
+
+BEHIND = "recall is still copying the agents' logs, newest first; some history may be missing"
+
+_LOCK = ".recall.sync.lock"
+
+
+class SourceCounts(NamedTuple):
+    platform: str
+    path: Path
+    logs: int = 0  # that were looked at
+    new: int = 0  # conversations
+    extended: int = 0
+    left_out: int = 0
+    messages: int = 0
+
+
+class Synced(NamedTuple):
+    sources: tuple[SourceCounts, ...] = ()
+    warnings: tuple[str, ...] = ()
+    complete: bool = True
+    passed_over: tuple[Path, ...] = ()  # logs in no known form
+
+    @property
+    def messages(self) -> int:
+        return sum(source.messages for source in self.sources)
+
+
+class Seen(NamedTuple):
+    source: SourceSetting
+    signature: str
+
+
+def catch_up(home: Home, settings: Settings, patience: float | None) -> list[str]:
+    """What every way of asking does first. Gives the warnings for its reply."""
+    return list(sync(home, settings, patience=patience).warnings)
+
+
+def sync(
+    home: Home,
+    settings: Settings,
+    *,
+    patience: float | None = None,
+    progress: Progress | None = None,
+    changed: Collection[Path] | None = None,
+    thorough: bool = False,
+) -> Synced:
+    """Copy what is new. After `patience` seconds, a background process takes over.
+
+    With `changed`, only those files and folders are looked at. `thorough` also tries again what could not be read,
+    and restores transcripts that are missing.
+    """
+    if not settings.sources:
+        return Synced()
+    from recall_skill.writing.checkpoints import key_of, read_so_far, rules_of
+
+    until = None if patience is None else time.monotonic() + patience
+    seen, warnings = look(settings, changed)
+    read, pending = read_so_far(home, rules_of(settings), seen)
+    behind = {log: each for log, each in seen.items() if thorough or read.get(key_of(log)) != each.signature}
+    if not (behind or pending):
+        return Synced(_counts(settings, seen, None), tuple(warnings))
+    from recall_skill.writing.copying import Copier, OutOfTime
+
+    # Looking may have used up the time, and the turn that was just logged is the likeliest to be asked for.
+    until = until and max(until, time.monotonic() + (patience or 0) / 2)
+    copier, complete = Copier(home, settings, until), False
+    try:
+        _copy(copier, behind, progress or (lambda done, total: None))
+        complete = True
+    except (OutOfTime, disk.Busy):
+        copier.warn(BEHIND)
+        _go_on_in_background(home)
+    except (OSError, RecallError) as error:
+        cause = door.reason(error) if isinstance(error, OSError) else error
+        copier.warn(f"what the agents did lately was not copied into {home.path}: {cause}")
+    return Synced(_counts(settings, seen, copier), (*warnings, *copier.warnings), complete, tuple(copier.unknown))
+
+
+def look(settings: Settings, changed: Collection[Path] | None = None) -> tuple[dict[Path, Seen], list[str]]:
+    """Every followed log as it is now, and a warning for each source that is not there."""
+    from tiers.sources.registry import source_for
+
+    seen, warnings = {}, []
+    for setting in settings.sources:
+        try:
+            source = source_for(setting.platform)
+            os.stat(setting.path)
+            if not os.access(setting.path, os.R_OK):
+                raise door.Refused("Permission denied")
+        except (OSError, RecallError) as error:
+            cause = door.reason(error) if isinstance(error, OSError) else error
+            warnings.append(str(RecallError(f"the {setting.platform} source {setting.path} was not read: {cause}")))
+            continue
+        for root in [setting.path] if changed is None else _touched(setting.path, changed, source.logs):
+            for log in source.logs(root):
+                if log not in seen and (signature := source.signature(log)):
+                    seen[log] = Seen(setting, signature)
+    return seen, warnings
+
+
+def unfollowed(user_home: Path, environ: Mapping[str, str], settings: Settings | None = None) -> list[tuple[str, Path]]:
+    """The places where an agent has logs, other than those that `settings` follows."""
+    from tiers.sources.registry import PLATFORMS, source_for
+
+    followed = [(each.platform, each.path.resolve()) for each in (settings.sources if settings else ())]
+    found = []
+    for source in map(source_for, PLATFORMS):
+        for place in source.places(user_home, environ):
+            covered = any(name == source.PLATFORM and place.resolve().is_relative_to(root) for name, root in followed)
+            if not covered and next(source.logs(place), None):
+                found.append((source.PLATFORM, place))
+    return found
+
+
+def _touched(root: Path, changed: Collection[Path], logs: Callable[[Path], Iterator[Path]]) -> set[Path]:
+    """What to look under. A change to a file that is no log, such as a `-wal` file, may be to one beside it."""
+    if not root.is_dir():
+        return {root} if any(path.parent in (root.parent, root.resolve().parent) for path in changed) else set()
+    real = root.resolve()
+    inside = {root / path.relative_to(top) for path in changed for top in (root, real) if path.is_relative_to(top)}
+    return {path if path.is_dir() or next(logs(path), None) else path.parent for path in inside if path.exists()}
+
+
+def _copy(copier: "Copier", behind: Mapping[Path, Seen], progress: Progress) -> None:
+    from recall_skill.writing.copying import Log
+    from tiers.sources.registry import source_for
+
+    patience = copier.until and max(0.0, copier.until - time.monotonic())
+    with disk.locked(copier.home.path / _LOCK, patience):  # or two processes would read the same logs
+        offered = [Log(path, each.signature, source_for(each.source.platform)) for path, each in behind.items()]
+        logs = copier.behind(offered)
+        done = iter(range(1, len(logs) + 1))
+        copier.copy(logs, lambda _: progress(next(done), len(logs) + 1))
+        copier.finish()
+        progress(len(logs) + 1, len(logs) + 1)
+
+
+def _counts(settings: Settings, seen: Mapping[Path, Seen], copier: "Copier | None") -> tuple[SourceCounts, ...]:
+    counts = {source: dict.fromkeys(SourceCounts._fields[2:], 0) for source in settings.sources}
+    for each in seen.values():
+        counts[each.source]["logs"] += 1
+    for tally in copier.tallies.values() if copier else ():
+        if tally.log:
+            count = counts[seen[tally.log].source]
+            count["messages"] += tally.added
+            if tally.outcome in count:
+                count[tally.outcome] += 1
+    return tuple(SourceCounts(source.platform, source.path, **count) for source, count in counts.items())
+
+
+def _go_on_in_background(home: Home) -> None:
+    """Unless another sync is at work."""
+    import subprocess
+    import threading
+
+    with contextlib.suppress(OSError):
+        with disk.locked(home.path / _LOCK, 0):
+            pass
+        nowhere = subprocess.DEVNULL
+        command = [sys.executable, "-P", "-m", "recall_skill.writing.sync", str(home.path)]
+        child = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+        threading.Thread(target=child.wait, daemon=True).start()
+
+
+def _main(path: str) -> None:
+    from tiers.reader import Reader
+
+    home = find_home(path)
+    sync(home, load_settings(home))
+    Reader(home).read(lambda view: None)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
