@@ -1,34 +1,46 @@
-"""Speed and size on a large home, each beside its peer in the same run, with the answers checked.
+"""Speed on a lifetime of followed logs, each figure beside its peer in the same run, with the answers checked.
 
-    python benchmarks/speed.py SWE_DATA [--megabytes 1000] [--hermes VENV] [--work DIR]
+    python benchmarks/speed.py [--megabytes 1000] [--work DIR] [--only PHASE ...]
 
-Needs Linux and ripgrep. It lays out homes of --megabytes and of a tenth of that, under --work.
+Needs Linux, ripgrep, and three times --megabytes of disk. The logs, the home and the first phases' figures are kept
+under --work, so a later run goes on from there. --only runs those phases, even if they were done.
 """
 
 import argparse
+import contextlib
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from datetime import datetime
+from collections import defaultdict
+from datetime import date, timedelta
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
-import homes
 import orjson
-import peers
-import score
 import tantivy
+import work_logs
+from work_logs import planted
 
-from recall_skill import Recall
+from recall_skill import Recall, pipeline
+from recall_skill.caller import Caller
+from recall_skill.hosts.resident import control
+from recall_skill.hosts.resident.client import Attempt
+from recall_skill.request import Request
+from tiers.home.location import find_home
+from tiers.reader import Reader
 
 RECALL = str(Path(sys.executable).with_name("recall"))
-BRIDGE = [sys.executable, "-E", "-P", "-m", "recall_skill.hosts.hermes.bridge"]
-KINDS = ("pasted-error", "topic")
-PROCESSES = 20  # questions of each kind that get a process of their own
+PASS = [sys.executable, "-c", "pass"]
+SYNC = "from recall_skill.writing.sync import sync; from tiers.home import location, settings"
+SYNC += "; home = location.find_home(); assert sync(home, settings.load_settings(home)).complete"
+QUESTIONS = 60  # of each kind, in a running process
+PROCESSES = 15  # of each kind that gets a process of its own
 
 
 def timed(action, *arguments, **options):
@@ -37,149 +49,313 @@ def timed(action, *arguments, **options):
     return time.perf_counter() - began, result
 
 
-def output_of(command, stdin=None):
+def output_of(command, stdin=b""):
     return subprocess.run(command, input=stdin, capture_output=True, check=False).stdout
 
 
-def resident(pid):
-    """Megabytes held by a process and its children, mapped files included."""
+def memory_of(pid):
+    """Megabytes held by a process and its children: with mapped files, and without."""
     try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        held, files = map(int, Path(f"/proc/{pid}/statm").read_text().split()[1:3])
         children = [c for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()]
     except OSError:
-        return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(map(resident, children))
+        return 0, 0
+    own = [pages * os.sysconf("SC_PAGE_SIZE") / 1e6 for pages in (held, held - files)]
+    return tuple(map(sum, zip(own, *map(memory_of, children), strict=True)))
 
 
-def peak_memory(command, interval):
-    peak = 0
+def watched(command, interval=0.05, statuses=(0,)):
+    """A command's seconds, and its peak memory both ways."""
+    began, peak = time.perf_counter(), (0, 0)
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
-            peak = max(peak, resident(child.pid))
+            peak = tuple(map(max, peak, memory_of(child.pid)))
             time.sleep(interval)
-    return peak
+    if child.returncode not in statuses:
+        sys.exit(f"{command} ended with status {child.returncode}")
+    return time.perf_counter() - began, peak
 
 
 def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
-def bare_build(home):
-    """The same messages, decoded, into one stemmed field with Tantivy's default writer. Nothing else."""
-    schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
-    with tempfile.TemporaryDirectory(dir=home.parent) as folder:
-        writer = tantivy.Index(schema, folder).writer()
-        for path in home.glob("sessions/*"):
-            for line in path.read_bytes().splitlines()[1:]:
-                text = orjson.loads(line)["content"]
-                text = orjson.loads(text)["output"] if text.startswith('{"output"') else text
-                writer.add_document(tantivy.Document(text=text))
-        writer.commit()
-        writer.wait_merging_threads()
+def shown(seconds):
+    return f"{seconds * 1000:.1f} ms" if seconds < 2 else f"{seconds:.1f} s"
 
 
-def measure(home):
-    figures, right = {}, []
-    rows = score.questions_in(home)
-    shutil.rmtree(home / "recall", ignore_errors=True)
-    figures["bare"] = timed(bare_build, home)[0]
-    figures["build"], figures["build memory"] = timed(peak_memory, [RECALL, "index", "--home", home], 0.1)
-    figures["index"], figures["transcripts"] = megabytes(home / "recall"), megabytes(home / "sessions")
-
-    recall, times = Recall(home), {}
-    recall.ask("warm up")
-
-    def note(name, row, seconds, reply):
-        times.setdefault(name, []).append(seconds)
-        right.append(bool(reply["hits"]) and reply["hits"][0]["session"] in row["sessions"])
-
-    for row in rows:
-        seconds, reply = timed(recall.ask, row["question"], now=datetime.fromisoformat(row["now"]))
-        note(f"api {row['kind']}", row, seconds, reply.to_dict())
-    for row in rows[: 2 * PROCESSES]:  # the kinds alternate, and each is timed right beside its peer
-        question = row["question"]
-        times.setdefault("rg", []).append(timed(output_of, ["rg", "-l", "-F", "--", question, home / "sessions"])[0])
-        seconds, out = timed(output_of, [RECALL, question, "--json", "--home", home])
-        note(f"process {row['kind']}", row, seconds, json.loads(out))
-        request = {"job": "tool", "home": str(home), "variables": {}, "arguments": {"question": question}}
-        seconds, out = timed(output_of, BRIDGE, json.dumps(request).encode())
-        note(f"tool {row['kind']}", row, seconds, json.loads(json.loads(out)["result"]))
-
-    newest = max(home.glob("sessions/*"))
-    original = newest.read_bytes()
-    for number in range(PROCESSES // 2):
-        error = f"FreshError: turn {number} was appended to the newest conversation"
-        with newest.open("a") as file:
-            file.write(json.dumps({"role": "tool", "name": "terminal", "content": error}) + "\n")
-        seconds, out = timed(output_of, [RECALL, error, "--json", "--home", home])
-        note("fresh", {"sessions": [newest.stem]}, seconds, json.loads(out))
-    newest.write_bytes(original)
-    figures["ask memory"] = max(peak_memory([RECALL, row["question"], "--home", home], 0.002) for row in rows[:10])
-    return (
-        figures | {name: median(values) for name, values in times.items()} | {"right": f"{sum(right)} of {len(right)}"}
+def row(name, own, peer, theirs, most=None, checked=""):
+    verdict = "" if most is None else f"{most:g}, {'met' if own / theirs <= most else 'MISSED'}"
+    print(
+        f"| {name} | {shown(own)} | {peer} | {shown(theirs)} | {own / theirs:.3g} | {verdict} | {checked} |", flush=True
     )
 
 
-def session_search_row(venv, home, own):
-    loading, ask = timed(peers.session_search, venv, home)
-    rows = score.questions_in(home)[: 2 * PROCESSES]
-    for kind in KINDS:
-        asked = [(row, *timed(ask, row["question"], None)) for row in rows if row["kind"] == kind]
-        right = sum(any(hit["session"] in row["sessions"] for hit in reply["hits"][:1]) for row, _, reply in asked)
-        peer = f"`session_search`, {right} of {len(asked)} right, loaded in {loading:.0f} s"
-        yield f"API, {kind}, at a tenth of the size", own[f"api {kind}"], peer, median(s for _, s, _ in asked), None
+def figure(name, value, target=""):
+    print(f"| {name} | {value} | | | | {target} | |", flush=True)
 
 
-def report(big, small, extra):
-    def shown(value):
-        return f"{value * 1000:.0f} ms" if value < 2 else f"{value:.0f} s"
+def memory_row(name, peak, most=None):
+    verdict = f"{most} MB, {'met' if peak[0] <= most else 'MISSED'}" if most else ""
+    figure(f"peak memory, {name}", f"{peak[0]:.0f} MB ({peak[1]:.0f} without mapped files)", verdict)
 
-    ways = (
-        ("api", "a running process (the API)", 0.15),
-        ("process", "`recall QUESTION`", 1.5),
-        ("tool", "the Hermes tool", 1.5),
-    )
-    rows = [
-        (f"{name}, {kind}", big[f"{way} {kind}"], "`rg -l -F`", big["rg"], most)
-        for way, name, most in ways
-        for kind in KINDS
-    ]
-    rows += [
-        ("the first question after one new turn", big["fresh"], "without it", big["process pasted-error"], 2),
-        ("first index build", big["build"], "bare Tantivy", big["bare"], 3),
-        ("growth of the build", big["build"], "a tenth of the size", small["build"], 12),
-        *(
-            (f"growth of {name}, topic", big[f"{way} topic"], "a tenth of the size", small[f"{way} topic"], 4)
-            for way, name, _ in ways[:2]
-        ),
-        *extra,
-    ]
-    print("| | recall | peer | | ratio | at most |\n|---|---:|---|---:|---:|---:|")
-    for name, own, peer, theirs, most in rows:
-        print(f"| {name} | {shown(own)} | {peer} | {shown(theirs)} | {own / theirs:.2f} | {most or ''} |")
-    share = big["index"] / big["transcripts"]
-    print(f"| index on disk | {big['index']:.0f} MB | transcripts | {big['transcripts']:.0f} MB | {share:.2f} | 0.5 |")
-    print(f"| peak memory, building | {big['build memory']:.0f} MB | | | | 500 MB |")
-    print(f"| peak memory, asking | {big['ask memory']:.0f} MB | | | | 150 MB |")
-    print(f"\nRight first hits: {big['right']}.")
+
+class Samples:
+    """Times by name, and whether each reply's first hit was the conversation that it should be."""
+
+    def __init__(self):
+        self.times, self.right = defaultdict(list), defaultdict(list)
+
+    def take(self, name, session, action, *arguments, **options):
+        seconds, reply = timed(action, *arguments, **options)
+        self.times[name].append(seconds)
+        self.right[name].append(first_of(reply) == session)
+
+    def median(self, name):
+        return median(self.times[name])
+
+    def row(self, label, name, peer, theirs, most=None):
+        row(label, self.median(name), peer, theirs, most, f"{sum(self.right[name])} of {len(self.right[name])}")
+
+
+def first_of(reply):
+    return reply["hits"][0]["session"] if reply["hits"] else None
+
+
+class Benchmark:
+    def __init__(self, work, size):
+        self.logs, self.home, self._file = work / "logs", work / "home", work / "figures.json"
+        self.total = size * work_logs.PER_MEGABYTE
+        self.kept = json.loads(self._file.read_text()) if self._file.exists() else {}
+        self._ripgrep = None
+        # Forgetting takes the odd numbers, so it never takes what a later run asks for.
+        numbers = random.Random(0).choices(range(0, self.total, 2), k=QUESTIONS)
+        self.asked = [planted(number) for number in numbers]
+
+    def keep(self, **figures):
+        self.kept |= figures
+        self._file.write_text(json.dumps(self.kept))
+
+    def settle(self, resident):
+        sources = (f'[[sources]]\nplatform = "{n}"\npath = "{self.logs / n}"\n' for n in ("claude-code", "codex"))
+        self.home.mkdir(mode=0o700, exist_ok=True)
+        (self.home / "recall.toml").write_text(
+            f"resident = {json.dumps(resident)}\nprefetch = true\n{''.join(sources)}"
+        )
+
+    @property
+    def ripgrep(self):
+        if not self._ripgrep:
+            commands = (["rg", "-l", "-F", "--", known.error, self.logs] for known in self.asked[:6])
+            self._ripgrep = median(
+                [timed(output_of, command)[0] for command in commands][1:]
+            )  # the first fills the cache
+        return self._ripgrep
+
+    def generate(self):
+        for folder in (self.logs, self.home):
+            shutil.rmtree(folder, ignore_errors=True)
+        self.kept, now = {}, time.time()
+        seconds, _ = timed(work_logs.write_logs, self.logs, self.total, now)
+        self.keep(generate=seconds, now=now, size=megabytes(self.logs))
+        figure("writing the logs", f"{self.kept['size']:,.0f} MB, {self.total:,} conversations, {shown(seconds)}")
+
+    def sync(self):
+        shutil.rmtree(self.home, ignore_errors=True)
+        self.settle(resident=False)
+        seconds, peak = watched([sys.executable, "-c", SYNC])
+        self.keep(sync=seconds, forgotten=0)
+        figure("the first sync", f"{shown(seconds)}, {self.kept['size'] / seconds:.1f} MB/s")
+        memory_row("syncing", peak)
+
+    def bare(self):
+        """The same messages, decoded, into one stemmed field with Tantivy's default writer. Nothing else."""
+        schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
+        with tempfile.TemporaryDirectory(dir=self.home.parent) as folder:
+            began, writer = time.perf_counter(), tantivy.Index(schema, folder).writer()
+            for path in self.home.glob("sessions/*.jsonl"):
+                for message in map(orjson.loads, path.read_bytes().splitlines()):
+                    calls = (call["function"]["arguments"] for call in message.get("tool_calls") or ())
+                    if text := " ".join([message.get("content") or "", *map(str, calls)]).strip():
+                        writer.add_document(tantivy.Document(text=text))
+            writer.commit()
+            writer.wait_merging_threads()
+            self.keep(bare=time.perf_counter() - began)
+
+    def build(self):
+        shutil.rmtree(self.home / "recall", ignore_errors=True)
+        week, found = planted(max(0, self.total - 7 * work_logs.PER_DAY)), []
+        looking = threading.Thread(target=lambda: found.append(timed(self._until_found, week)[0]), daemon=True)
+        looking.start()
+        seconds, peak = watched([RECALL, "index"])
+        looking.join(30)
+        self.keep(build=seconds)
+        row("the first build", seconds, "bare Tantivy", self.kept["bare"], 2)
+        memory_row("building", peak, 500)
+        verdict = "met" if found and found[0] <= 5 else "MISSED"
+        figure("until the newest week is searchable", shown(found[0]) if found else "never", f"5 s, {verdict}")
+        figure("the index on disk", f"{megabytes(self.home / 'recall'):,.0f} MB")
+
+    def _until_found(self, known):
+        reader = Reader(find_home())
+        reader.followed = True  # the sources are in step, and looking at them would slow the build
+        time.sleep(1)  # so that the build is the command's, not this reader's
+        while (
+            first_of(pipeline.uncounted(reader, Caller(patience=0.05), Request(known.error)).to_dict()) != known.session
+        ):
+            time.sleep(0.25)
+
+    def new_turn(self):
+        """Add an exchange to one of the newest logs. Gives its conversation and a question for it."""
+        known = planted((self.total - 1) // 6 * 6)
+        name = f"{work_logs.word(time.time_ns() // 1000)}q"
+        work = [(f"rename the {name} queue", [], f"The {name} queue is renamed.")]
+        with work_logs.log_of(self.logs, known, 0).open("ab") as log:
+            log.write(work_logs.lines(work_logs.claude_records(known, work, random.Random(name)), time.time()))
+        return known.session, f"did we rename the {name} queue?"
+
+    def _questions(self, where, ask):
+        """`ask` takes a question and the API's options, and gives the reply's JSON."""
+        samples = Samples()
+        ask("warm up")
+        for known in self.asked:
+            samples.take("plain", known.session, ask, known.question)
+            samples.take("plain", known.session, ask, known.error)
+        plain, slow = samples.median("plain"), quantiles(samples.times["plain"], n=20)[-1]
+        samples.row(f"{where}: a question, median", "plain", "ripgrep", self.ripgrep, 1 / 100)
+        row(f"{where}: 95th percentile", slow, "ripgrep", self.ripgrep, 1 / 20)
+        for known in self.asked[:PROCESSES]:
+            day = date.fromtimestamp(work_logs.started(known.number, self.total, self.kept["now"]))
+            filters = {"since": str(day - timedelta(2)), "until": str(day + timedelta(2))}
+            filters |= {name: getattr(known, name) for name in ("project", "platform", "branch", "file")}
+            for name, value in filters.items():
+                for question in (known.question, known.error):
+                    samples.take(f"with `{name}`", known.session, ask, question, **{name: value})
+            samples.take("`exact` and absent", None, ask, known.error.replace("load", "defenestrate"), exact=True)
+            turned = known.error.replace("cannot load", "load cannot")
+            samples.take("`exact` and absent, though each word is there", None, ask, turned, exact=True)
+        for _ in range(PROCESSES):
+            session, question = self.new_turn()
+            samples.take("at once after one new turn", session, ask, question)
+        for name in list(samples.times)[1:]:
+            samples.row(f"{where}: {name}", name, "the plain question", plain, 3)
+
+    def api(self):
+        recall = Recall()
+        self._questions("the API", lambda question, **options: recall.ask(question, **options).to_dict())
+
+    @contextlib.contextmanager
+    def _helper_up(self):
+        self.settle(resident=True)
+        try:
+            output_of([RECALL, "warm up"])
+            deadline = time.monotonic() + 600
+            while not (status := control.status(find_home())) or status.trouble:
+                if time.monotonic() > deadline:
+                    sys.exit("the helper did not start")
+                time.sleep(0.1)
+            if status.scanning:
+                figure("the helper scans", status.scanning)
+            yield status.pid
+        finally:
+            control.stop(find_home())
+            self.settle(resident=False)
+
+    def helper(self):
+        def ask(question, **options):
+            flags = [f"--{name}" if value is True else f"--{name}={value}" for name, value in options.items()]
+            streams = dict.fromkeys(("stdin", "stdout", "stderr"), ("utf-8", None))
+            for _ in range(600):  # it declines while it is behind, and that wait counts
+                with Attempt(None, None, (60, 60)) as attempt:
+                    if answer := attempt.ask("command", (["ask", question, "--json", *flags], streams)):
+                        return orjson.loads(b"".join(data for name, data in answer[1] if name == "stdout"))
+                time.sleep(0.1)
+            sys.exit("the helper does not answer")
+
+        def hook(known, number):
+            event = {"prompt": known.error, "session_id": f"{number}-{time.time()}", "cwd": f"/work/{known.project}"}
+            injected = output_of([RECALL, "hook", "claude-code"], orjson.dumps(event)).decode()
+            return {"hits": [{"session": known.session}] * (known.session in injected)}
+
+        with self._helper_up() as pid:
+            self._questions("the helper", ask)
+            samples, starts = Samples(), []
+            for number, known in enumerate(self.asked[: 2 * PROCESSES]):
+                starts.append(timed(output_of, PASS)[0])
+                samples.take(
+                    "command", known.session, lambda k=known: json.loads(output_of([RECALL, k.error, "--json"]))
+                )
+                samples.take("hook", known.session, hook, known, number)
+                samples.take("question", known.session, ask, known.error)
+            peer = f"3 × `python -c pass` ({shown(median(starts))}) + the question"
+            for label, name in (("the whole command", "command"), ("`recall hook`", "hook")):
+                samples.row(f"{label}, with the helper", name, peer, 3 * median(starts) + samples.median("question"), 1)
+            memory_row("the helper, after its questions", memory_of(pid))
+
+    def command(self):
+        def ask(question):
+            return json.loads(output_of([RECALL, question, "--json"]))
+
+        samples = Samples()
+        ask("warm up")
+        for known in self.asked[:PROCESSES]:
+            samples.take("plain", known.session, ask, known.question)
+            samples.take("plain", known.session, ask, known.error)
+        samples.row("the whole command, without the helper", "plain", "ripgrep", self.ripgrep, 1 / 4)
+        memory_row("the whole command", max(watched([RECALL, k.question], 0.002, (0, 1))[1] for k in self.asked[:5]))
+
+    def mcp(self):
+        opening = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "speed", "version": "1"}}
+        requests = [
+            {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": opening},
+            {"jsonrpc": "2.0", "method": "notifications/initialized"},
+            {"jsonrpc": "2.0", "id": 2, "method": "tools/list"},
+        ]
+        own, starts = [], []
+        for _ in range(PROCESSES):
+            starts.append(timed(output_of, PASS)[0])
+            began = time.perf_counter()
+            with subprocess.Popen([RECALL, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as server:
+                for request in requests:
+                    server.stdin.write(orjson.dumps(request) + b"\n")
+                    reply = "id" in request and json.loads(server.stdout.readline())
+                own.append(time.perf_counter() - began)
+            assert reply["result"]["tools"][0]["name"] == "recall"
+        row("`recall mcp`, to its list of tools", median(own), "`python -c pass`", median(starts), 10)
+
+    def forget(self):
+        known = planted((self.total // 4 + self.kept["forgotten"]) * 2 + 1)
+        self.keep(forgotten=self.kept["forgotten"] + 1)
+        exact = [RECALL, known.error, "--exact", "--json"]
+        before = first_of(json.loads(output_of(exact)))
+        seconds, peak = watched([RECALL, "forget", known.session, "--yes"])
+        seconds += watched([RECALL, "index"])[0]  # whatever it left to be built again
+        right = (before, first_of(json.loads(output_of(exact)))) == (known.session, None)
+        row("forgetting one conversation", seconds, "the first build", self.kept["build"], 1 / 10, f"{right:d} of 1")
+        memory_row("forgetting", peak)
+
+
+KEPT = ("generate", "sync", "bare", "build")
+PHASES = (*KEPT, "api", "helper", "command", "mcp", "forget")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
     parser.add_argument("--megabytes", type=int, default=1000)
-    parser.add_argument("--hermes", type=Path, help="a virtual environment with hermes-agent")
     parser.add_argument("--work", type=Path, default=Path("build/speed"))
+    parser.add_argument("--only", nargs="+", choices=PHASES, metavar="PHASE", help=", ".join(PHASES))
     args = parser.parse_args()
-    os.environ["XDG_CACHE_HOME"] = str(
-        args.work.resolve()
-    )  # where no sentence model is: this measures the base install
-    laid = [args.work.resolve() / str(size) / "scale" for size in (args.megabytes, args.megabytes // 10)]
-    for home in laid:
-        if not (home / "questions.jsonl").exists():
-            homes.scale(homes.load(args.data), home.parent, int(home.parent.name))
-    big, small = map(measure, laid)
-    report(big, small, list(session_search_row(args.hermes, laid[1], small)) if args.hermes else [])
+    (work := args.work.resolve() / str(args.megabytes)).mkdir(parents=True, exist_ok=True)
+    # No model is found there, so this measures the base install.
+    os.environ.update(HOME=str(work), XDG_CACHE_HOME=str(work), RECALL_HOME=str(work / "home"))
+    benchmark = Benchmark(work, args.megabytes)
+    print("| | recall | peer | | ratio | at most | right |\n|---|---:|---|---:|---:|---|---|", flush=True)
+    for phase in PHASES:
+        needed = phase in KEPT and phase not in benchmark.kept
+        if needed or (phase in args.only if args.only else phase not in KEPT):
+            getattr(benchmark, phase)()
+        elif not args.only:
+            figure(f"{phase}, from an earlier run", shown(benchmark.kept[phase]))
 
 
 if __name__ == "__main__":

@@ -56,6 +56,11 @@ class Attempt:
         try:
             question = job, payload, ticket, dict(os.environb), os.getcwd(), os.getppid()
             answer = exchange(self._connection, question, self._patience[1])
+        except TimeoutError:
+            from recall_skill.hosts.resident.control import end_if_in_the_way
+
+            end_if_in_the_way(likely_home(self._named, self._profile))
+            answer = None
         except (OSError, ValueError, EOFError):
             answer = None
         self._connection.close()

@@ -126,6 +126,20 @@ def stop(home: Home) -> bool:
     return True
 
 
+def end_if_in_the_way(path: str) -> None:
+    """One that was suspended in the middle of a write would keep every other process waiting for its lock."""
+    import signal
+
+    with contextlib.suppress(OSError, RecallError):  # only Linux has these files
+        if not (pid := running(find_home(path))):
+            return
+        with open(f"/proc/{pid}/stat", "rb") as about, open("/proc/locks") as locks:
+            suspended = about.read().rpartition(b")")[2].split()[0] in (b"T", b"t")
+            held = sum(line.split()[3:5] == ["WRITE", str(pid)] for line in locks)
+        if suspended and held > 1:  # the first is that of its own folder
+            os.kill(pid, signal.SIGKILL)
+
+
 def status(home: Home) -> Status | None:
     if not (pid := running(home)):
         return None

@@ -3,12 +3,14 @@
 import contextlib
 import os
 import time
+from pathlib import Path
 
 from recall_skill import pipeline
 from recall_skill.caller import Caller
 from recall_skill.hosts.resident.warm import Declined
 from recall_skill.hosts.resident.watcher import Blind, Watcher
 from recall_skill.request import Request
+from recall_skill.writing.sync import Synced, sync
 from tiers.home.location import Home
 from tiers.home.settings import Settings
 from tiers.rails import door
@@ -43,7 +45,8 @@ class Follower:
         if home.path != self._home.path:
             raise Declined
         self._lent = time.monotonic()
-        self._copy()
+        synced = self._copy()
+        self._behind |= not synced.complete
         if waits_for_all and self._behind and not self._catch_up():
             raise Declined  # the command can show its progress, and other callers are not held up
         self._reader.home = home  # its agent's name may come from the caller's environment
@@ -53,26 +56,37 @@ class Follower:
         """Between questions. It lets a burst of changes end first, which may be the home's deletion."""
         now, events = time.monotonic(), self._watcher.waiting if self._watcher else 0
         settled, self._events = events == self._events or now - self._worked > _SETTLE_SECONDS, events
-        if not events:
+        if not (events or self._behind):
             self._worked = now
         if now - self._began > _REFRESH_SECONDS and now - self._lent > _QUIET_SECONDS:
             self._watching = None
-        if (events and settled) or self._watching != self.settings or (self._behind and now - self._lent > 1):
+        if (
+            (events and settled)
+            or self._watching != self.settings
+            or (self._behind and now - self._worked > _SETTLE_SECONDS)
+        ):
             self._catch_up()
 
     def _catch_up(self) -> bool:
         """A slice of the work. True if nothing is left."""
         try:
-            self._copy()
+            copied = self._copy().complete
             self._reader.read(lambda view: None, patience=_SLICE_SECONDS)
-            self._behind = not self._reader.index.whole
+            self._behind = not (copied and self._reader.index.whole)
         except (RecallError, OSError):  # the next question meets it too, and reports it
             self._behind = False
         self._worked, self._events = time.monotonic(), 0
         return not self._behind
 
-    def _copy(self) -> None:
+    def _copy(self) -> Synced:
         self._listen()
+        changed = None if self._logs is None else list(map(Path, self._logs))
+        synced = sync(self._home, self.settings, patience=_SLICE_SECONDS, changed=changed)
+        if synced.complete:
+            self._logs = set()
+        if self._watcher and changed != []:
+            self._listen()  # for what was just written
+        return synced
 
     def _listen(self) -> None:
         """Tell the index what changed in the home, and keep the logs that changed."""

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pexpect
 import pytest
-from homes import RECALL, HomeOnDisk, run_process, terminal
+from homes import RECALL, HomeOnDisk, jsonl, run_process, terminal
+from logs import claude
 from residents import eventually, helped, listening, only_helped, started
 
 from recall_skill.hosts.resident import client, control, wire
@@ -216,3 +217,39 @@ def test_a_command_looks_for_the_helper_of_the_right_home(home, monkeypatch, act
     if variable:
         monkeypatch.setenv(*variable.split("="))
     assert os.path.samefile(client.likely_home(*flags), find_home(*flags).path)
+
+
+def test_it_copies_a_new_log_unasked_and_follows_a_new_source(used, pid, tmp_path):
+    used.write("recall.toml", f'{ON}[[sources]]\nplatform = "claude-code"\npath = "{tmp_path}/logs"\n')
+    helped("kiln")
+    (tmp_path / "logs/project").mkdir(parents=True)
+    (tmp_path / "logs/project/c1.jsonl").write_text(jsonl([claude("user", "the zeppelin lands at dusk")]))
+    assert helped("zeppelin", "--json").json["hits"][0]["session"] == "c1"
+    (tmp_path / "logs/project/c2.jsonl").write_text(jsonl([claude("user", "the ferry is late", sessionId="c2")]))
+    eventually((used.path / "sessions/c2.jsonl").exists)
+
+
+def test_without_a_watcher_it_scans(used, tmp_path, monkeypatch):
+    (tmp_path / "watchdog.py").write_text("raise ImportError('it is broken')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    started(used.path)
+    assert "scans for changes: files cannot be watched: it is broken" in used.run("doctor").out
+    used.append("20260415_143000_ab12cd", "the zeppelin lands at dusk")
+    assert helped("zeppelin").status == 0
+
+
+def test_one_that_is_suspended_with_the_indexs_lock_is_ended(used):
+    script = f"""import os, signal, sys
+from {control.PROGRAM} import main
+from recall_skill.hosts.resident.follower import Follower
+from tiers.home.disk import locked
+def stuck(follower):
+    with locked(sys.argv[1] + "/recall/index.lock", None):
+        os.kill(os.getpid(), signal.SIGSTOP)
+Follower.work = stuck
+main(sys.argv[1])"""
+    with subprocess.Popen([sys.executable, "-c", script, used.path]) as helper:
+        os.waitpid(helper.pid, os.WUNTRACED)
+        used.append("20260415_143000_ab12cd", "the zeppelin lands at dusk")
+        assert run_process("zeppelin").status == 0
+        assert helper.wait(60) == -signal.SIGKILL
