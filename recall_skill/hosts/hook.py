@@ -90,6 +90,6 @@ def _from_this_project(reader: "Reader", caller: Caller, prompt: str) -> str:
 
 
 def _catch_up(reader: "Reader", caller: Caller) -> None:
-    from recall_skill import reads
+    from recall_skill.writing.sync import catch_up
 
-    reads.read(reader, caller, lambda view: None)
+    catch_up(reader.home, load_settings(reader.home), caller.patience)

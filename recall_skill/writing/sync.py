@@ -16,6 +16,7 @@ from tiers.rails.errors import RecallError
 
 if TYPE_CHECKING:
     from recall_skill.writing.copying import Copier
+    from tiers.sources.source import Source
 
 Progress = Callable[[int, int], None]
 
@@ -108,6 +109,8 @@ def look(settings: Settings, changed: Collection[Path] | None = None) -> tuple[d
             if not os.access(setting.path, os.R_OK):
                 raise door.Refused("Permission denied")
         except (OSError, RecallError) as error:
+            if isinstance(error, FileNotFoundError) and _is_yet_to_be_made(setting.path, source):
+                continue
             cause = door.reason(error) if isinstance(error, OSError) else error
             warnings.append(str(RecallError(f"the {setting.platform} source {setting.path} was not read: {cause}")))
             continue
@@ -116,6 +119,12 @@ def look(settings: Settings, changed: Collection[Path] | None = None) -> tuple[d
                 if log not in seen and (signature := source.signature(log)):
                     seen[log] = Seen(setting, signature)
     return seen, warnings
+
+
+def _is_yet_to_be_made(path: Path, source: "Source") -> bool:
+    """An agent makes its folders as it needs them. The variable that moved them may not be set here."""
+    places = source.places(Path.home(), os.environ)
+    return path in places or (any(path.name == place.name for place in places) and any(path.parent.glob("*")))
 
 
 def unfollowed(user_home: Path, environ: Mapping[str, str], settings: Settings | None = None) -> list[tuple[str, Path]]:

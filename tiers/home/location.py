@@ -35,6 +35,18 @@ def find_home(home: str | os.PathLike[str] | None = None, profile: str | None = 
     return Home(path.resolve(), _agent(path), chosen_by)
 
 
+def planned_home(home: str | None = None, profile: str | None = None) -> Home:
+    """The one that `find_home` would give, whether or not it is there yet."""
+    path, chosen_by = _choose(home, profile)
+    return Home(path.resolve(), _agent(path), chosen_by)
+
+
+def hermes_home() -> Home:
+    """The one that Hermes itself would use, whether or not it is there."""
+    path, chosen_by = _hermes_choice()
+    return Home(path.resolve(), _agent(path), chosen_by)
+
+
 def fleet(home: Home) -> list[Home]:
     """The root of `home` and every profile under it."""
     profiles = sorted(path for path in (home.root / "profiles").glob("[!.]*") if path.is_dir())
@@ -46,12 +58,16 @@ def _choose(home: str | os.PathLike[str] | None, profile: str | None) -> tuple[P
         if not os.fspath(home):
             raise RecallError("--home is empty; name a folder")
         return _named(home, "--home")
-    start = _start()
-    root = _root_of(start)
     if profile is not None:
-        return _profile(root, profile), "--profile"
+        return _profile(_root_of(_start()), profile), "--profile"
     if named := os.environ.get("RECALL_HOME", "").strip():
         return _named(named, "RECALL_HOME")
+    return _hermes_choice()
+
+
+def _hermes_choice() -> tuple[Path, str]:
+    start = _start()
+    root = _root_of(start)
     if start != root:
         return start, "HERMES_HOME"
     if active := _active_profile(root):

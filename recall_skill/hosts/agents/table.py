@@ -33,6 +33,7 @@ class Server(NamedTuple):
     table: str = "mcpServers"
     extra: Mapping[str, Any] = {}
     one_list: bool = False  # the command and its arguments are one list
+    also_jsonc: bool = False  # a twin of the file, named .jsonc, wins over it
 
 
 class Hook(NamedTuple):
@@ -104,7 +105,7 @@ AGENTS = (
         "OpenCode",
         _OPENCODE,
         "opencode",
-        Server(_OPENCODE / "opencode.json", "mcp", {"type": "local"}, one_list=True),
+        Server(_OPENCODE / "opencode.json", "mcp", {"type": "local"}, one_list=True, also_jsonc=True),
         _SKILLS,
         Hook("plugin", _OPENCODE / "plugins/recall.js"),
     ),

@@ -11,6 +11,7 @@ import tomlkit
 
 from recall_skill.hosts import tool
 from recall_skill.hosts.hermes import config
+from recall_skill.hosts.skill import skill_files
 from recall_skill.writing import write_lock
 from tiers.home import disk, settings
 from tiers.home.location import Home
@@ -20,8 +21,8 @@ from tiers.rails.errors import RecallError
 PLUGIN, SKILL, CONFIG = "plugins/recall", "skills/recall", "config.yaml"
 SETUP = f"{PLUGIN}/recall.json"
 
-_PACKAGE = Path(__file__).parents[2]
-_AFTER_HINT = b"## The tiers"  # so that it closes the section on how to ask
+_COMMAND = shlex.join([sys.executable, "-P", "-m", "recall_skill"])  # -P: import nothing from the agent's folder
+_HINT = f"If the shell cannot find `recall`, run it as `{_COMMAND}`."
 # A folder without its mark is someone else's, of the same name.
 _MARKS = {PLUGIN: SETUP, SKILL: f"{SKILL}/references/hermes-agent-session-extraction.md"}
 
@@ -38,7 +39,7 @@ def install(home: Home, owners: Sequence[str], prefetch: bool | None) -> Iterato
         if (home.path / folder).exists() and not _ours(home, folder):
             raise RecallError(f"{home.path / folder} holds something else; move it aside and install again")
     with write_lock(home):
-        for folder, files in ((PLUGIN, _plugin_files()), (SKILL, _skill_files())):
+        for folder, files in ((PLUGIN, _plugin_files()), (SKILL, skill_files(_HINT))):
             yield f"{_place(home.path / folder, files)} {home.path / folder}"
         if after != before:
             _write_config(home, after)
@@ -75,6 +76,10 @@ def plugin_is_current(home: Home) -> bool:
     return _holds(home.path / PLUGIN, {k: v for k, v in _plugin_files().items() if k != "recall.json"})
 
 
+def is_current(home: Home) -> bool:
+    return _holds(home.path / PLUGIN, _plugin_files()) and _holds(home.path / SKILL, skill_files(_HINT))
+
+
 def _write_config(home: Home, text: str) -> None:
     disk.replace((home.path / CONFIG).resolve(), text.encode("utf-8", "surrogateescape"))
 
@@ -88,16 +93,6 @@ def _plugin_files() -> dict[str, bytes]:
     files = {"recall.json": orjson.dumps({"python": sys.executable, "tool": tool.SCHEMA}, option=orjson.OPT_INDENT_2)}
     source = Path(__file__).with_name("plugin")
     return files | {path.name: path.read_bytes() for path in sorted(source.iterdir()) if path.is_file()}
-
-
-def _skill_files() -> dict[str, bytes]:
-    source = _PACKAGE / "skill" if (_PACKAGE / "skill").is_dir() else _PACKAGE.parent  # a wheel, or a checkout
-    paths = [*sorted((source / "references").glob("*.md")), source / "SKILL.md"]
-    files = {path.relative_to(source).as_posix(): path.read_bytes() for path in paths}
-    command = shlex.join([sys.executable, "-P", "-m", "recall_skill"])  # -P: import nothing from the agent's folder
-    hint = f"If the shell cannot find `recall`, run it as `{command}`.\n\n".encode()
-    files["SKILL.md"] = files["SKILL.md"].replace(_AFTER_HINT, hint + _AFTER_HINT)
-    return files
 
 
 def _holds(folder: Path, files: dict[str, bytes]) -> bool:

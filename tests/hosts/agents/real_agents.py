@@ -38,7 +38,8 @@ check_for_update_on_startup = false
 analytics.enabled = false
 features.plugins = false
 """
-_SWITCHES = """CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY OPENCODE_DISABLE_AUTOUPDATE
+_SWITCHES = """CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY
+    OPENCODE_DISABLE_AUTOUPDATE
     OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_DEFAULT_PLUGINS OPENCODE_DISABLE_LSP_DOWNLOAD PI_OFFLINE
     PI_SKIP_VERSION_CHECK CLINE_NO_AUTO_UPDATE OPENCLAW_NO_AUTO_UPDATE OPENCLAW_DISABLE_BONJOUR"""
 
@@ -132,14 +133,14 @@ class Machine:
         assert not self.model.steps, output
         return json.dumps(self.model.requests[-1:])
 
-    def run(self, *command):
+    def run(self, *command, status=0):
         log = self.user.parent / "output.txt"  # not a pipe, which a process left behind would hold open
         with log.open("w") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.STDOUT}
             place = {"env": self.variables, "cwd": self.project, "start_new_session": True}
             process = subprocess.Popen([*self.network.enter, *command], **streams, **place)
         try:
-            assert process.wait(PATIENCE_SECONDS) == 0, log.read_text()
+            assert process.wait(PATIENCE_SECONDS) == status, log.read_text()
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -21,6 +21,8 @@ from .shell import as_the_asker
 _HOOKS = (
     "pre_llm_call",
     "pre_api_request",
+    "post_api_request",
+    "post_tool_call",
     "api_request_error",
     "post_llm_call",
     "on_session_end",

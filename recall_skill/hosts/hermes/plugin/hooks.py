@@ -83,21 +83,30 @@ class Hooks:
         if not session.is_saved():
             session.save(self.runner)
 
+    def post_api_request(self, turn_id: str = "", assistant_message: Any = None, **_: Any) -> None:
+        if running := self._running.get(turn_id):
+            running[1].hear_reply(assistant_message)
+
+    def post_tool_call(
+        self, turn_id: str = "", tool_name: str = "", tool_call_id: str = "", result: Any = None, **_: Any
+    ) -> None:
+        if running := self._running.get(turn_id):
+            running[1].hear_result(tool_name, tool_call_id, result)
+
     def post_llm_call(self, turn_id: str, conversation_history: list[Message], **_: Any) -> None:
         if turn_id in self._running:
             turn = self._running[turn_id][1]
             turn.observe(conversation_history)
             turn.answered = True
 
-    def on_session_end(self, session_id: str = "", turn_id: str = "", **_: Any) -> None:
+    def on_session_end(self, session_id: str = "", turn_id: str = "", interrupted: bool = False, **_: Any) -> None:
         """Fires after every turn, an interrupted one too."""
         running = self._running.pop(turn_id or self.asker(session_id)[1], None)
         if not running:
             return
         session, turn = running
         self._write_row(turn)
-        if not turn.answered and (history := host.live_history()):
-            turn.observe(history)
+        turn.keep_last_step(interrupted=interrupted)
         turn.seen = []
         if session_id and session_id not in self._sessions:
             # A compaction gave the conversation a new id. This turn stays with the old one, and the new file names it.
@@ -139,7 +148,7 @@ class Hooks:
             "prompt": turn.prompt,
             "trivial": host.is_trivial(turn.prompt),
             "provider": host.provider(),
-            "count": host.provider_count(),
+            "count": None,  # no hook is handed a provider's own figure
             "injected": provided(history),
             "prefetched": turn.prefetched,
             "host_counts": host_counts,

@@ -1,10 +1,8 @@
 """Everything that the plugin reads from Hermes's own modules."""
 
-import contextlib
 import contextvars
 import importlib
 import importlib.util
-import inspect
 import os
 import sys
 import tomllib
@@ -78,30 +76,8 @@ def provider() -> str:
     return str((load().get("memory") or {}).get("provider") or "").strip()
 
 
-def provider_count() -> int | None:
-    """The provider's own figure, in releases that have one."""
-    with contextlib.suppress(Exception):
-        for active in _calling_agent()._memory_manager.providers:
-            if status := active.recall_status():
-                return int(status.count)
-    return None
-
-
-def live_history() -> list[dict[str, Any]]:
-    """The messages of an interrupted turn, which no hook is given."""
-    return list(getattr(_calling_agent(), "_session_messages", None) or ())
-
-
 def counts_for_itself() -> bool:
     return importlib.util.find_spec("agent.memory_recall_log") is not None
-
-
-def _calling_agent() -> Any:
-    """No hook is given the agent, but its caller holds it."""
-    frame = inspect.currentframe()
-    while frame and "agent" not in frame.f_code.co_varnames:
-        frame = frame.f_back
-    return frame.f_locals.get("agent") if frame else None
 
 
 def _find(module: str, name: str) -> Any:

@@ -7,6 +7,8 @@ provides_hooks:
   - pre_gateway_dispatch
   - pre_llm_call
   - pre_api_request
+  - post_api_request
+  - post_tool_call
   - api_request_error
   - post_llm_call
   - on_session_end

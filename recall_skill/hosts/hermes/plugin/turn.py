@@ -1,12 +1,14 @@
 """One turn's messages, gathered as they appear, since a compaction can drop them before the turn ends."""
 
 import itertools
+import re
 import time
 from typing import Any
 
 Message = dict[str, Any]
 
 _KEPT = ("role", "tool_calls", "tool_call_id", "name", "tool_name", "timestamp")
+_INTERRUPTED = "Operation interrupted."  # how Hermes closes such a turn in its own history
 _SCAFFOLDING = ("_synthetic", "_sentinel", "_prefill")  # Hermes's nudges to the model, which it never stores
 
 
@@ -20,11 +22,44 @@ class Turn:
         self.prefetched: int | None = None
         self.row: dict[str, Any] | None = None  # the request for the counter, until its job is started
         self.seen = history
+        self._last_step: list[Message] = []  # heard of, and not yet in any history that a hook was handed
 
     def observe(self, history: list[Message]) -> None:
         new, self.seen = _added(self.seen, history), history
+        self._last_step = []
         # Within a turn, only Hermes speaks in the user's role: to say "continue", or to sum up a compaction.
         self.messages += [{"timestamp": time.time(), **message} for message in plain(new) if message["role"] != "user"]
+
+    def hear_reply(self, reply: Any) -> None:
+        calls = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.function.name, "arguments": call.function.arguments},
+            }
+            for call in getattr(reply, "tool_calls", None) or ()
+        ]
+        content = re.sub(
+            r"(?is)<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", "", text_of(getattr(reply, "content", ""))
+        ).strip()
+        message = {"role": "assistant", "content": content, "tool_calls": calls, "timestamp": time.time()}
+        self._last_step = [message] if content or calls else []
+
+    def hear_result(self, tool: str, call_id: str, result: Any) -> None:
+        """Only of a call that the model made, and once: a tool can call others."""
+        step = self._last_step
+        awaited = {call["id"] for call in step[0]["tool_calls"]} if step else set()
+        if call_id in awaited.difference(message.get("tool_call_id") for message in step):
+            step.append(
+                {"role": "tool", "name": tool, "tool_call_id": call_id, "content": result, "timestamp": time.time()}
+            )
+
+    def keep_last_step(self, *, interrupted: bool) -> None:
+        """No hook is handed the history of a turn that was cut short."""
+        self.messages += plain(self._last_step)
+        self._last_step = []
+        if interrupted and self.messages[-1]["role"] == "tool":
+            self.messages.append({"role": "assistant", "content": _INTERRUPTED, "timestamp": time.time()})
 
     def as_request(self) -> dict[str, Any]:
         return {"id": self.id, "earlier": self.earlier, "messages": self.messages}

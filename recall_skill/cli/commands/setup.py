@@ -1,0 +1,202 @@
+import contextlib
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from recall_skill import pipeline, reads
+from recall_skill.caller import Caller
+from recall_skill.cli import options
+from recall_skill.cli.homes import home_flags, owners_homes, reader_of
+from recall_skill.cli.output import setup_report
+from recall_skill.cli.output.progress import Bar
+from recall_skill.cli.output.screen import Screen, print_json
+from recall_skill.hosts.agents import plan, setup
+from recall_skill.hosts.agents.changes import Outcome, examined
+from recall_skill.hosts.environment import current_caller
+from recall_skill.present.first_question import questions_to_try
+from recall_skill.present.wording import held_in_words
+from recall_skill.request import Request
+from recall_skill.writing.sync import sync
+from tiers.home import settings
+from tiers.home.location import Home, planned_home
+from tiers.rails.errors import RecallError
+from tiers.reader import Reader
+from tiers.semantic.consult import LIBRARIES, model_folder
+
+_CHANGING = ("add", "update", "remove")
+
+
+def command(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would change.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="PLATFORM", help="Only this agent, found or not. May be repeated.")
+    ] = None,
+    prefetch: Annotated[bool, typer.Option("--prefetch", help="Let hooks put a sure answer before the model.")] = False,
+    aider: Annotated[
+        list[str] | None, typer.Option(metavar="FOLDER", help="A project where Aider ran. May be repeated.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back what setup added. History stays.")] = False,
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
+    """Follow the agents on this machine, and give each the tool, the skill and the prompt hook."""
+    platforms, found = plan.chosen_platforms(only or ()), planned_home(home, profile)
+    if found.path.exists() or profile or current_caller().chat.messaging:
+        (found,) = owners_homes("setup", home, profile)
+    dialogue = _Dialogue(found, yes=yes, dry_run=dry_run, as_json=as_json)
+    if undo:
+        if prefetch or aider:
+            raise RecallError("--undo takes neither --prefetch nor --aider")
+        return _undo(dialogue, found, platforms)
+    settings.load_settings(found)
+    parts = plan.parts(found, platforms, [_folder(name) for name in aider or ()])
+    if dialogue.asks and any(part.platform == "aider" and part.steps for part in parts):
+        parts = plan.parts(found, platforms, _ask_for_aiders_folders())
+    return _set_up(dialogue, found, parts, prefetch, home_flags(home, profile))
+
+
+class _Dialogue:
+    """The listing, the question and the closing words, for a person or as one JSON object."""
+
+    def __init__(self, home: Home, *, yes: bool, dry_run: bool, as_json: bool) -> None:
+        self.screen, self.yes, self.dry_run, self.as_json = Screen(), yes, dry_run, as_json
+        self.asks = self.screen.interactive and not (yes or dry_run or as_json)
+        self.report: dict[str, Any] = {"home": str(home.path), "done": False}
+
+    def agreed(self, outcomes: Sequence[Outcome], question: str) -> bool:
+        self.flush()
+        if self.dry_run or self.yes or not any(outcome.state in _CHANGING for outcome in outcomes):
+            return not self.dry_run
+        if not self.asks:
+            raise RecallError("nothing was changed: add --yes to go ahead without being asked")
+        return typer.confirm(question)
+
+    def flush(self) -> None:
+        if not self.as_json:
+            self.screen.show(page=False)
+
+    def close(self, outcomes: Sequence[Outcome], parts: Sequence[plan.Part] = ()) -> int:
+        if not self.report["done"]:
+            self.screen.line("Nothing was changed.")
+        self.flush()
+        if self.as_json:
+            print_json(self.report | setup_report.as_dict(outcomes, parts))
+        if problems := dict.fromkeys(outcome.problem for outcome in outcomes if outcome.problem):
+            sys.stdout.flush()
+            raise RecallError(f"{'; '.join(problems)}. That was left as it is: mend it and run this again")
+        return int(not (self.report["done"] or self.dry_run))
+
+
+def _set_up(dialogue: _Dialogue, home: Home, parts: list[plan.Part], prefetch: bool, flags: str) -> int:
+    screen = dialogue.screen
+    if not parts:
+        screen.line(f"No agent was found. --only names one: {', '.join(plan.PLATFORMS)}.")
+        dialogue.close(())
+        return 1
+    changes = [change for part in parts for change in part.changes]
+    changes += plan.own_settings(home, prefetch=prefetch) if changes else []
+    outcomes = list(map(examined, changes))
+    setup_report.list_changes(screen, outcomes, parts)
+    screen.line()
+    screen.line(f"recall keeps a copy of those logs, with secrets masked, in {setup_report.short(home.path)}.")
+    screen.line((setup_report.SHARING, "yellow"))
+    screen.line(f"To keep a folder's work out, first list it under `exclude` in {settings.FILE} there.")
+    steps = [step for part in parts for step in part.steps]
+    dialogue.report |= {"notice": setup_report.SHARING, "steps": steps}
+    if dialogue.agreed(outcomes, "Go ahead?"):
+        outcomes = setup.carry_out(home, changes)
+        if changed := any(outcome.state in _CHANGING for outcome in outcomes):
+            steps.insert(0, "Restart the agents that are running, and any gateway.")
+        screen.line()
+        screen.line(
+            ("Set up. `recall setup --undo` takes it back." if changed else "Nothing needed to change.", "bold")
+        )
+        dialogue.flush()
+        dialogue.report |= {"done": True, **_first_sync(screen, home, steps, flags)}
+    return dialogue.close(outcomes, parts)
+
+
+def _first_sync(screen: Screen, home: Home, steps: list[str], flags: str) -> dict[str, Any]:
+    with contextlib.closing(Bar("Copying, newest first")) as bar:
+        warnings = sync(home, settings.load_settings(home), progress=bar).warnings
+    reader = reader_of(home)
+    searched = reads.read(reader, Caller(), lambda view: view.searched())
+    screen.line(f"The index holds {held_in_words(searched)}.")
+    screen.notes(warnings)
+    if steps:
+        screen.line()
+        screen.line(("Left to you", "bold"))
+    for step in steps:
+        screen.line(f"- {step}", indent=2, hang=None)
+    if models := _models_command(home, flags):
+        screen.line()
+        screen.line("Recommended: two small local models (180 MB) find the right conversation more often. To add them:")
+        screen.line((models, "green"), indent=2, hang=None)
+    question = _question(reader)
+    screen.line()
+    screen.line("Try this, from your own history:" if question else "When an agent has done some work, try:")
+    asking = shlex.quote(question or "what did we do today?")
+    screen.line((f"recall {'ask ' * bool(question)}{asking}{flags}", "green"), indent=2, hang=None)
+    return {"sessions": searched.sessions, "warnings": warnings, "models": models, "question": question}
+
+
+def _question(reader: Reader) -> str | None:
+    """One that is known to find its conversation."""
+    for question, session in reads.read(reader, Caller(), lambda view: list(questions_to_try(view))):
+        hits = pipeline.uncounted(reader, Caller(), Request(question, limit=1)).hits
+        if hits and hits[0].session == session:
+            return question
+    return None
+
+
+def _models_command(home: Home, flags: str) -> str | None:
+    """It names the extra's libraries, since recall is in no package index and its checkout may be gone."""
+    from importlib.metadata import requires
+
+    current = settings.load_settings(home)
+    if model_folder(home, current) or not current.semantic:
+        return None
+    if all(map(find_spec, LIBRARIES)):
+        return f"recall semantic{flags}"
+    libraries = [
+        line.partition(";")[0] for line in requires("recall-skill") or () if "semantic" in line.partition(";")[2]
+    ]
+    with_pip = [sys.executable, "-m", "pip", "install"]
+    installer = with_pip if find_spec("pip") else ["uv", "pip", "install", "--python", sys.executable]
+    return f"{shlex.join([*installer, *libraries])} && recall semantic{flags}"
+
+
+def _undo(dialogue: _Dialogue, home: Home, platforms: list[str]) -> int:
+    outcomes = setup.take_back(home, platforms, dry_run=True)
+    setup_report.list_changes(dialogue.screen, outcomes)
+    if dialogue.agreed(outcomes, "Take these back?"):
+        outcomes = setup.take_back(home, platforms, dry_run=False)
+        dialogue.report["done"] = True
+        kept = f" History stays in {setup_report.short(home.path)}; `recall forget` erases it." * home.path.exists()
+        dialogue.screen.line(f"Taken back.{kept}" if outcomes else "There was nothing to take back.")
+    return dialogue.close(outcomes)
+
+
+def _ask_for_aiders_folders() -> list[Path]:
+    print("Aider keeps its log in each project. Name a project, or a folder of them, on each line.")
+    folders = []
+    while name := typer.prompt("Folder (empty to go on)", default="", show_default=False).strip():
+        try:
+            folders.append(_folder(name))
+        except RecallError as error:
+            print(error)
+    return folders
+
+
+def _folder(name: str) -> Path:
+    if not os.path.exists(path := os.path.expanduser(name)):
+        raise RecallError(f"no such folder: {name}")
+    return Path(path)

@@ -1,0 +1,226 @@
+"""The changes that setup makes: what state each is in, making it, and taking it back."""
+
+import json
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from recall_skill.hosts.agents import entries
+from recall_skill.hosts.agents.entries import MODULE, Entry
+from recall_skill.hosts.agents.ledger import Ledger, Record, Reversal, encoded, read_settings
+from recall_skill.hosts.hermes import config, install
+from recall_skill.hosts.hermes.identity import HERMES
+from tiers.home.location import Home
+from tiers.rails.door import reason
+from tiers.rails.errors import RecallError
+
+# `theirs` is something of the user's own that has the same name, and stays.
+State = Literal["add", "update", "in place", "theirs", "remove", "refused"]
+
+_STATES: dict[str, State] = {"current": "in place", "outdated": "update", "foreign": "theirs"}
+
+
+class Files(NamedTuple):
+    """Files that are all recall's. `path` is the one that shows it, and the others are named from its folder."""
+
+    kind: Literal["skill", "hook"]
+    platform: str
+    path: Path
+    contents: dict[str, bytes]
+
+
+class HermesPlugin(NamedTuple):
+    home: Home
+    kind: str = "plugin"
+    platform: str = HERMES
+
+    @property
+    def path(self) -> Path:
+        return self.home.path / install.CONFIG
+
+
+Change = Entry | Files | HermesPlugin
+
+
+class Outcome(NamedTuple):
+    platform: str
+    kind: str
+    path: Path  # for logs, the logs
+    state: State
+    problem: str = ""
+
+
+def examined(change: Change) -> Outcome:
+    return _outcome(change, lambda: _state(change))
+
+
+def made(change: Change, ledger: Ledger) -> Outcome:
+    def make() -> State:
+        state = _state(change)
+        if isinstance(change, Files) and state != "theirs":
+            _place(change, ledger)  # even if in place, since agents share a skill
+        elif isinstance(change, Entry) and state in ("add", "update"):
+            _put_in(change, ledger)
+        elif isinstance(change, HermesPlugin):
+            _install(change, ledger, state)
+        return state
+
+    return _outcome(change, make)
+
+
+def undone(record: Record, ledger: Ledger, *, dry_run: bool) -> Outcome:
+    """`in place` means that there was nothing to take back."""
+    change = _recorded(record)
+
+    def undo() -> State:
+        if isinstance(change, Entry):
+            there = _take_out(change, record, ledger, dry_run)
+        elif isinstance(change, Files):
+            there = _remove(change, record, ledger, dry_run)
+        else:
+            there = _uninstall(change, record, ledger, dry_run)
+        ledger.records = [other for other in ledger.records if other is not record]
+        return "remove" if there else "in place"
+
+    return _outcome(change, undo)
+
+
+def record_of(change: Change, depth: int = 0, reversal: Reversal = Reversal()) -> Record:
+    if isinstance(change, Entry):
+        return Record(change.kind, change.platform, str(change.path), list(change.keys), change.value, depth, reversal)
+    names = list(change.contents) if isinstance(change, Files) else []
+    return Record(change.kind, change.platform, str(change.path), [], names, depth, reversal)
+
+
+def _recorded(record: Record) -> Change:
+    kind: Any = record.kind
+    path = Path(record.path)
+    if record.platform == HERMES:
+        return HermesPlugin(Home(path.parent, "", ""))
+    if record.keys:
+        return Entry(kind, record.platform, path, record.keys, record.value)
+    return Files(kind, record.platform, path, dict.fromkeys(record.value, b""))
+
+
+def _outcome(change: Change, act: Callable[[], State]) -> Outcome:
+    shown = Path(change.value["path"]) if isinstance(change, Entry) and change.kind == "logs" else change.path
+    kind = change.keys[0] if isinstance(change, Entry) and change.kind == "setting" else change.kind
+    try:
+        return Outcome(change.platform, kind, shown, act())
+    except RecallError as error:
+        problem = str(error)
+    except ValueError as error:
+        problem = f"{change.path} {error}"
+    except RecursionError:
+        problem = f"{change.path} is nested too deeply"
+    except (OSError, RuntimeError) as error:  # the second is a loop of links
+        problem = f"{change.path} cannot be changed: {reason(error) if isinstance(error, OSError) else error}"
+    return Outcome(change.platform, kind, shown, "refused", problem)
+
+
+def _state(change: Change) -> State:
+    state: State
+    if isinstance(change, Entry):
+        found = entries.existing(change, change.edits.load(read_settings(change.path)))
+        state = _STATES[found.state] if found else "add"
+        state = "theirs" if state == "update" and tuple(change.keys) == ("resident",) else state
+    elif isinstance(change, HermesPlugin):
+        enabled = config.is_enabled(install.read_config(change.home))
+        current = enabled and install.is_current(change.home)
+        state = "in place" if current else "update" if (change.home.path / install.SETUP).exists() else "add"
+    elif not change.path.exists():
+        state = "add"
+    elif MODULE not in read_settings(change.path):
+        state = "theirs"
+    else:
+        state = "update" if any(_differing(change)) else "in place"
+    if state in ("add", "update") and change.path.exists() and not _is_writable(change.path):
+        raise ValueError("is read-only")
+    return state
+
+
+def _is_writable(path: Path) -> bool:
+    """A rename would replace a read-only file, and root may write to any."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+
+
+def _put_in(entry: Entry, ledger: Ledger) -> None:
+    text = before = read_settings(entry.path)
+    outdated = entries.existing(entry, entry.edits.load(text))
+    if outdated and entry.kind != "setting":
+        earlier = ledger.find(record_of(entry)) or record_of(entry, len(entry.keys))
+        text = _without(entry, earlier, before, outdated)
+    depth = entries.reached(entry, entry.edits.load(text))[0]
+    after = entries.put_in(entry, text, outdated)
+    ledger.keep(record_of(entry, depth, Reversal.of(text, after)))
+    ledger.write(entry.path, encoded(after))
+
+
+def _without(entry: Entry, record: Record, text: str, found: entries.Existing) -> str:
+    if (exact := record.reversal.applied(text)) is not None:
+        return exact
+    if entry.kind == "setting" and record.depth:  # it was there, and off
+        return str(entry.edits.added(text, entry.keys, False, listed=False))
+    return entries.taken_out(entry, text, found, record.depth)
+
+
+def _take_out(entry: Entry, record: Record, ledger: Ledger, dry_run: bool) -> bool:
+    text = read_settings(entry.path)
+    found = entries.existing(entry, entry.edits.load(text))
+    # One that is no longer as it was written belongs to the user, or to the setup of another home.
+    if not found or found.state != "current":
+        return False
+    after = _without(entry, record, text, found)
+    if not dry_run:
+        ledger.restore(entry.path, after, empty="".join(after.split()) in ("", "{}"))
+    return True
+
+
+def _differing(files: Files) -> Iterator[tuple[Path, bytes]]:
+    for name, data in files.contents.items():
+        path = files.path.parent / name
+        if not (path.is_file() and path.read_bytes() == data):
+            yield path, data
+
+
+def _place(files: Files, ledger: Ledger) -> None:
+    ledger.keep(record_of(files))
+    for path, data in list(_differing(files)):
+        ledger.write(path, data)
+
+
+def _remove(files: Files, record: Record, ledger: Ledger, dry_run: bool) -> bool:
+    others = (Path(other.path).resolve() for other in ledger.records if other is not record)
+    if files.path.resolve() in others or not _names_home(read_settings(files.path), ledger.home.path):
+        return False
+    for name in () if dry_run else files.contents:
+        (files.path.parent / name).resolve().unlink(missing_ok=True)
+    return True
+
+
+def _names_home(text: str, home: Path) -> bool:
+    """As a shell's word, as JSON, or as a shell's word within JSON."""
+    word = f"--home {shlex.quote(str(home))}"
+    return any(form in text for form in (f"{word}`", f'{json.dumps(word)[1:-1]}"', json.dumps(str(home))))
+
+
+def _install(plugin: HermesPlugin, ledger: Ledger, state: State) -> None:
+    if state == "add":  # one that `recall hermes install` put there is not setup's to remove
+        before = install.read_config(plugin.home)
+        ledger.keep(record_of(plugin, reversal=Reversal.of(before, config.enabled(before))))
+        for name in (install.PLUGIN, install.SKILL, install.CONFIG):
+            ledger.will_create(plugin.home.path / name)
+        ledger.save()
+    if state != "in place":
+        list(install.install(plugin.home, (), None))
+
+
+def _uninstall(plugin: HermesPlugin, record: Record, ledger: Ledger, dry_run: bool) -> bool:
+    there = (plugin.home.path / install.SETUP).exists()
+    if not dry_run:
+        if (exact := record.reversal.applied(install.read_config(plugin.home))) is not None:
+            ledger.restore(plugin.path, exact, empty=not exact)
+        list(install.uninstall(plugin.home))
+    return there

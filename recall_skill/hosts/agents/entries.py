@@ -1,0 +1,115 @@
+"""One entry of recall's in a file of settings: finding it, putting it in, and taking it out."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal, NamedTuple
+
+from recall_skill.hosts.agents import json_edits, toml_edits
+from recall_skill.hosts.agents.json_edits import Key
+
+MODULE = "recall_skill"  # every command that setup registers runs it, which tells them from the user's own
+
+_RUNS = ("command", "args")
+
+
+class Entry(NamedTuple):
+    kind: Literal["tool", "hook", "logs", "setting"]
+    platform: str  # empty for a setting of recall's own
+    path: Path
+    keys: Sequence[str]
+    value: Any
+
+    @property
+    def listed(self) -> bool:
+        return self.kind in ("hook", "logs")
+
+    @property
+    def edits(self) -> ModuleType:
+        return toml_edits if self.path.suffix == ".toml" else json_edits
+
+
+class Existing(NamedTuple):
+    keys: tuple[Key, ...]
+    value: Any
+    state: Literal["current", "outdated", "foreign"]
+
+
+def existing(entry: Entry, document: dict[str, Any]) -> Existing | None:
+    """Raises `ValueError` if something of another type stands in the way."""
+    depth, value = reached(entry, document)
+    if depth < len(entry.keys):
+        return None
+    keys = tuple(entry.keys)
+    if entry.kind == "setting":
+        return Existing(keys, value, "current" if value == entry.value else "outdated")
+    if entry.kind == "tool":
+        ours = isinstance(value, dict) and MODULE in str(value) and "--platform" in str(value)
+        return Existing(keys, value, _state(value, entry.value) if ours else "foreign")
+    if not isinstance(value, list):
+        raise ValueError(f"has no list at {'.'.join(keys)}")
+    return _source(entry, value) if entry.kind == "logs" else _hook(entry, value)
+
+
+def reached(entry: Entry, document: dict[str, Any]) -> tuple[int, Any]:
+    """How many of the entry's keys are there, and the value at the last of those."""
+    value: Any = document
+    for depth, key in enumerate(entry.keys):
+        if not isinstance(value, dict):
+            raise ValueError(f"has no table at {'.'.join(entry.keys[:depth])}")
+        if key not in value:
+            return depth, value
+        value = value[key]
+    return len(entry.keys), value
+
+
+def put_in(entry: Entry, text: str, replaced: Existing | None) -> str:
+    """`replaced` is an outdated entry that was taken out. What the user added to a server is kept."""
+    kept = replaced.value if replaced and entry.kind == "tool" else {}
+    value = entry.value | {k: v for k, v in kept.items() if k not in _RUNS} if kept else entry.value
+    edited: str = entry.edits.added(text, entry.keys, value, listed=entry.listed)
+    found = existing(entry, entry.edits.load(edited))
+    if not found or found.state != "current":
+        raise ValueError("has an unusual form")
+    return edited
+
+
+def taken_out(entry: Entry, text: str, found: Existing, depth: int) -> str:
+    """Tables and lists that it leaves empty go too, but for the first `depth`, which were there before."""
+    keys = found.keys
+    while True:
+        text, keys = entry.edits.removed(text, keys), keys[:-1]
+        if _at(entry.edits.load(text), keys) not in ({}, []) or len(keys) <= max(depth, 0):
+            return str(text)
+
+
+def _at(value: Any, keys: Sequence[Key]) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else value and value[key]
+    return value
+
+
+def _state(found: dict[str, Any], wanted: dict[str, Any]) -> Literal["current", "outdated"]:
+    return "current" if all(found.get(key) == wanted.get(key) for key in _RUNS) else "outdated"
+
+
+def _source(entry: Entry, sources: list[dict[str, str]]) -> Existing | None:
+    for place, source in enumerate(sources):
+        path = os.path.normpath(os.path.expanduser(source["path"].strip()))
+        if {"platform": source["platform"].strip().lower(), "path": path} == entry.value:
+            return Existing((*entry.keys, place), source, "current")
+    return None
+
+
+def _hook(entry: Entry, groups: list[Any]) -> Existing | None:
+    for place, group in enumerate(groups):
+        hooks = group.get("hooks") if isinstance(group, dict) else None
+        for number, hook in enumerate(hooks if isinstance(hooks, list) else ()):
+            command = str(hook.get("command")) if isinstance(hook, dict) else ""
+            keys: tuple[Key, ...] = (*entry.keys, place, "hooks", number)
+            if f"{MODULE} hook " in command:
+                return Existing(keys, hook, _state(hook, entry.value["hooks"][0]))
+            if f"recall hook {entry.platform}" in command:  # a second one would count each turn twice
+                return Existing(keys, hook, "foreign")
+    return None

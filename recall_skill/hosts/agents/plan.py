@@ -1,0 +1,129 @@
+"""What setup would do on this machine: the agents that it finds, the logs to follow, and the changes to make."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from recall_skill.hosts.agents.changes import Change, Files, HermesPlugin
+from recall_skill.hosts.agents.entries import MODULE, Entry
+from recall_skill.hosts.agents.table import AGENTS, Agent, Hook, Place, Server
+from recall_skill.hosts.hermes.identity import HERMES
+from recall_skill.hosts.skill import skill_files
+from tiers.home import settings
+from tiers.home.location import Home, hermes_home
+from tiers.rails.errors import RecallError
+from tiers.sources import registry
+
+PLATFORMS = (*(agent.platform for agent in AGENTS), HERMES)
+
+# Neither the agent's folder nor its PYTHONPATH may supply a module.
+_RECALL = (sys.executable, "-E", "-P", "-m", MODULE)
+_SIGNS_OF_HERMES = ("config.yaml", "state.db", "SOUL.md")
+_AIDER = "aider"
+
+
+class Part(NamedTuple):
+    """One agent's part of the plan."""
+
+    platform: str
+    name: str
+    changes: list[Change]
+    steps: list[str]  # left to the user
+    limit: str = ""
+
+
+def chosen_platforms(names: Sequence[str]) -> list[str]:
+    chosen = [name.strip().lower() for text in names for name in text.split(",")]
+    if unknown := [name for name in chosen if name not in PLATFORMS]:
+        raise RecallError(f"no agent is called {unknown[0][:40]!r}; --only takes {', '.join(PLATFORMS)}")
+    return chosen
+
+
+def parts(home: Home, only: Sequence[str], aider_folders: Sequence[Path] = ()) -> list[Part]:
+    """For the agents that are named, or else for those that are found."""
+    named = [*only, *([_AIDER] if aider_folders else [])]
+    agents = [agent for agent in AGENTS if agent.platform in named or (not only and _is_installed(agent))]
+    found = [_part(home, agent, aider_folders) for agent in agents]
+    return [*found, *(_hermes(home, named=bool(only)) if HERMES in only or not only else ())]
+
+
+def own_settings(home: Home, *, prefetch: bool) -> list[Change]:
+    """Whoever has set `resident` keeps their choice."""
+    names = ["resident", "prefetch"] if prefetch else ["resident"]
+    return [Entry("setting", "", home.path / settings.FILE, (name,), True) for name in names]
+
+
+def _is_installed(agent: Agent) -> bool:
+    if _found(agent.folder).is_dir() or (agent.program and shutil.which(agent.program)):
+        return True
+    return any(map(os.path.exists, _places(agent.platform)))
+
+
+def _found(place: Place) -> Path:
+    return place.find(Path.home(), os.environ)
+
+
+def _places(platform: str) -> list[Path]:
+    return registry.source_for(platform).places(Path.home(), os.environ) if platform in registry.PLATFORMS else []
+
+
+def _part(home: Home, agent: Agent, aider_folders: Sequence[Path]) -> Part:
+    platform, steps = agent.platform, [agent.step] if agent.step else []
+    places = _places(platform)
+    if platform == _AIDER:
+        places += aider_folders
+        if not (places or any(source.platform == _AIDER for source in settings.load_settings(home).sources)):
+            steps.append("Aider keeps a log in each project. To follow one: recall setup --aider FOLDER")
+    sources = ({"platform": platform, "path": path} for path in dict.fromkeys(map(os.path.abspath, places)))
+    changes: list[Change] = [Entry("logs", platform, home.path / settings.FILE, ("sources",), one) for one in sources]
+    at_home = ("--home", str(home.path))
+    if agent.server:
+        changes.append(_server(platform, agent.server, [*_RECALL, "mcp", "--platform", platform, *at_home]))
+    if agent.skills:
+        hint = f"On this machine, run `recall` in a shell as `{shlex.join([*_RECALL, *at_home])}`."
+        changes.append(Files("skill", platform, _found(agent.skills) / "recall/SKILL.md", skill_files(hint)))
+    if agent.hook:
+        changes.append(_hook(platform, agent.hook, [*_RECALL, "hook", platform, *at_home]))
+    return Part(platform, agent.name, changes, steps, agent.limit)
+
+
+def _server(platform: str, server: Server, command: list[str]) -> Entry:
+    runs = {"command": command} if server.one_list else {"command": command[0], "args": command[1:]}
+    path = _found(server.file)
+    if server.also_jsonc and path.with_suffix(".jsonc").exists():
+        path = path.with_suffix(".jsonc")
+    return Entry("tool", platform, path, (server.table, "recall"), {**runs, **server.extra})
+
+
+def _hook(platform: str, hook: Hook, command: list[str]) -> Change:
+    path = _found(hook.file)
+    if hook.form == "settings":
+        run = {"type": "command", "command": shlex.join(command), "timeout": hook.timeout}
+        return Entry("hook", platform, path, ("hooks", hook.event), {"hooks": [run]})
+    if hook.form == "file":
+        run = {"type": "command", "bash": shlex.join(command), "timeoutSec": hook.timeout}
+        text = json.dumps({"version": 1, "hooks": {hook.event: [run]}}, indent=2) + "\n"
+    else:
+        pieces = (Path(__file__).with_name("plugins") / f"{name}.js" for name in ("hook", platform))
+        text = "\n".join(piece.read_text("utf-8").rstrip() + "\n" for piece in pieces)
+        text = text.replace("RECALL_COMMAND", json.dumps(command))
+    return Files("hook", platform, path, {path.name: text.encode()})
+
+
+def _hermes(home: Home, *, named: bool) -> Iterator[Part]:
+    """In recall's home if Hermes uses it, and else in Hermes's own."""
+    own = hermes_home()
+    used = (one for one in (home, own) if any((one.path / sign).exists() for sign in _SIGNS_OF_HERMES))
+    unused = home if named or (own.path == home.path and shutil.which("hermes")) else None
+    if not (target := next(used, unused)):
+        return
+    profile = f" -p {target.agent}" if target.path != target.root else ""
+    export = f"hermes{profile} sessions export - | recall import - --home {shlex.quote(str(target.path))}"
+    steps = [f"To bring in what Hermes did before today: {export}"]
+    limit = f"It keeps its history in {target.path}, apart from the others'. Run setup on that home to share it."
+    yield Part(HERMES, "Hermes", [HermesPlugin(target)], steps, limit * (target.path != home.path))

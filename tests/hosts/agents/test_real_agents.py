@@ -1,0 +1,85 @@
+"""The real agents after `recall setup`: what one was told reaches another, by the tool and by the hook."""
+
+import json
+import os
+
+import pytest
+from homes import RECALL
+from real_agents import COMMANDS, Machine, is_installed
+from scripted_model import Step
+
+IN_CI = ("claude-code", "codex")
+TOOLS = {
+    "claude-code": Step(tool="mcp__recall__recall"),
+    "codex": Step(tool="recall", namespace="mcp__recall"),
+    "gemini": Step(tool="mcp_recall_recall"),
+    "opencode": Step(tool="recall_recall"),
+    "copilot": Step(tool="recall-recall"),
+    "pi": Step(tool="mcp__recall__recall"),
+    "cline": Step(tool="recall__recall"),
+}
+CANARY, CANARY_ASKED = "The staging canary is called ochre-heron-41.", "What is the staging canary called?"
+BUCKET, BUCKET_ASKED = "The invoices bucket is named teal-walrus-77.", "What is the invoices bucket named?"
+LOCKER = "The parcel locker is painted mauve."
+
+
+@pytest.fixture
+def machine(tmp_path):
+    machine = Machine(tmp_path / "user")
+    yield machine
+    machine.run(*RECALL, "setup", "--undo", "--yes")  # which stops the resident process
+    machine.close()
+
+
+def set_up(machine, *platforms, flags=()):
+    for platform in platforms:
+        if not is_installed(platform):
+            missing = f"{platform} is not installed where RECALL_TEST_AGENTS says, nor by .ci/run"
+            (pytest.fail if os.environ.get("CI") and platform in IN_CI else pytest.skip)(missing)
+        machine.configure(platform)
+    machine.run(*RECALL, "setup", "--yes", "--only", ",".join(platforms), *flags)
+
+
+def through_the_tool(machine, platform, question):
+    """The asker is told something first, and asks for that too: its own conversation must not come back."""
+    calls = [TOOLS[platform]._replace(input={"question": text}) for text in (question, "parcel locker painted mauve")]
+    sent = machine.say(platform, f"{LOCKER} Now look something up.", *calls, "Done.")
+    assert sent.count(LOCKER) == json.dumps(machine.model.requests[0]).count(LOCKER)
+    return sent
+
+
+def reads_by_platform(machine):
+    report = json.loads(machine.run(*RECALL, "stats", "--json"))
+    assert report["by_caller"]["person"]["reads"] == 0
+    return report["by_platform"]
+
+
+@pytest.mark.parametrize(
+    ("teller", "asker"), [IN_CI, *(("claude-code", name) for name in TOOLS if name not in IN_CI), IN_CI[::-1]]
+)
+def test_a_fact_told_to_one_agent_reaches_another(machine, teller, asker):
+    set_up(machine, teller, asker)
+    machine.say(teller, CANARY, "Noted.")
+    machine.say(teller, BUCKET, "Noted.")
+
+    sent = through_the_tool(machine, asker, CANARY_ASKED)
+    assert "ochre-heron-41" in sent
+    assert "recall/SKILL.md" in sent or "Use when" in sent or asker == "cline"
+    counted = reads_by_platform(machine)
+    assert counted[teller] == {"reads": 2, "with_results": 0}
+    assert counted[asker]["with_results"] >= 1
+    if asker == "cline":  # it has no hook
+        return
+
+    assert "teal-walrus-77" not in machine.say(asker, f"Hello. {BUCKET_ASKED}", "I do not know.")
+    machine.run(*RECALL, "setup", "--yes", "--only", asker, "--prefetch")
+    assert "teal-walrus-77" in machine.say(asker, BUCKET_ASKED, "That one.").partition("<recalled-history>")[2]
+    assert reads_by_platform(machine)[asker]["with_results"] > counted[asker]["with_results"]
+    assert json.loads(machine.run(*RECALL, "grep", "recalled-history", "--json", status=1))["hits"] == []
+
+
+@pytest.mark.parametrize("teller", [name for name in COMMANDS if name not in IN_CI])
+def test_what_every_other_agent_was_told_reaches_claude_code(machine, teller):
+    set_up(machine, teller, "claude-code", flags=("--aider", machine.project) if teller == "aider" else ())
+    machine.say(teller, CANARY, *(["Noted."] if teller != "aider" else []))
+    assert "ochre-heron-41" in through_the_tool(machine, "claude-code", CANARY_ASKED)
