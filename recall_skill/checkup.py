@@ -7,15 +7,16 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import orjson
 
 from counter.report import read_report
 from counter.schema import FILE as COUNTER
+from recall_skill.checks import ACTION, NOTE, OK, Check
 from recall_skill.hosts.hermes import config, install
 from recall_skill.hosts.resident import control
 from recall_skill.present.wording import counted, held_in_words
+from recall_skill.source_checks import secret_checks, source_checks
 from tiers import health
 from tiers.home.location import Home
 from tiers.home.settings import load_settings
@@ -28,17 +29,8 @@ from tiers.reader import Reader
 from tiers.semantic.consult import model_folder
 from tiers.view import View
 
-OK, NOTE, ACTION = "ok", "note", "action"
-
 _NEARLY_FULL = 0.9
 _CAPTURE_LAG_SECONDS = 3600
-
-
-class Check(NamedTuple):
-    name: str
-    status: str
-    finding: str
-    fix: str = ""
 
 
 def check_up(reader: Reader, flags: str) -> list[Check]:
@@ -52,11 +44,12 @@ def check_up(reader: Reader, flags: str) -> list[Check]:
 def _readable(reader: Reader, flags: str) -> list[Check]:
     again = f"correct that, then run `recall doctor{flags}` again"
     try:
-        load_settings(reader.home)
+        settings = load_settings(reader.home)
     except RecallError as error:
         return [Check("settings", ACTION, str(error), again)]
     try:
-        return reader.read(lambda view: list(_stores(reader, view, flags)))
+        stores = reader.read(lambda view: list(_stores(reader, view, flags)))
+        return [*source_checks(reader.home, settings, flags), *stores, *secret_checks(reader.home, flags)]
     except RecallError as error:
         return [Check("index", ACTION, str(error), again)]
 

@@ -81,6 +81,7 @@ def _dispatch(arguments: list[str], own_process: bool) -> int:
 
 
 def _run_here(arguments: list[str], own_process: bool) -> int:
+    _finish_forgetting(arguments)
     if arguments[:1] == ["ask"] and (plain := _plain_question(arguments[1:])):
         from tiers.home.location import find_home
         from tiers.index.prescan import start_scan
@@ -96,6 +97,23 @@ def _run_here(arguments: list[str], own_process: bool) -> int:
     from recall_skill.cli.app import run_app
 
     return run_app(arguments)
+
+
+def _finish_forgetting(arguments: list[str]) -> None:
+    """Whatever the command, it first completes a `forget` that was cut short."""
+    from recall_skill.writing import INTENT
+    from tiers.home.location import find_home
+
+    flags = _flags(arguments[1:], _HOME_FLAGS)[0]
+    try:
+        home = find_home(flags.get("--home"), flags.get("--profile"))
+    except RecallError:
+        return  # the command says so, if it needs a home
+    if os.path.lexists(home.path / INTENT):
+        from recall_skill.writing.sync import finish_forgetting
+
+        for warning in finish_forgetting(home):
+            print(f"note: {warning}", file=sys.stderr)
 
 
 def command_first(arguments: list[str]) -> list[str]:

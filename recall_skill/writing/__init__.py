@@ -8,6 +8,8 @@ from tiers.home import disk
 from tiers.home.location import Home
 from tiers.rails.door import Refused
 
+INTENT = "recall_forgetting.json"  # there while a `forget` is unfinished
+
 _LOCK = ".recall.lock"  # beside the index's folder, which may be deleted at any moment
 _PATIENCE_SECONDS = 60
 

@@ -11,7 +11,7 @@ from tiers.home.location import Home
 from tiers.home.settings import Settings
 
 LEDGER = "recall/ledger.db"
-VERSION = 1
+VERSION = 2
 
 # What came of reading a log.
 COPIED, NO_TURNS, UNKNOWN, UNREADABLE = "copied", "no turns", "unknown", "unreadable"
@@ -28,14 +28,24 @@ def key_of(log: Path) -> bytes:
     return os.fsencode(log)
 
 
+def outcomes(home: Home) -> dict[bytes, str]:
+    """What came of each log that has been read."""
+    with contextlib.suppress(sqlite3.Error), _opened(home) as db:
+        return dict(db.execute("SELECT path, outcome FROM logs"))
+    return {}
+
+
 def read_so_far(home: Home, rules: int, logs: Collection[Path]) -> tuple[dict[bytes, str], bool]:
     """The signature of each log when it was last read to its end, and whether episodes are still to be written."""
     query = "SELECT path, signature FROM logs WHERE (rules IS NULL OR rules = ?)"
-    address = f"{(home.path / LEDGER).as_uri()}?mode=ro"
-    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(address, uri=True, timeout=1)) as db:
+    with contextlib.suppress(sqlite3.Error), _opened(home) as db:
         if db.execute("PRAGMA user_version").fetchone() == (VERSION,):
             keys = list(map(key_of, logs)) if len(logs) <= _MOST_ASKED_SINGLY else []
             query += f" AND path IN ({', '.join('?' * len(keys))})" if len(keys) == len(logs) else ""
             pending = db.execute("SELECT 1 FROM conversations WHERE pending LIMIT 1").fetchone()
             return dict(db.execute(query, (rules, *keys))), bool(pending)
     return {}, False
+
+
+def _opened(home: Home) -> contextlib.closing[sqlite3.Connection]:
+    return contextlib.closing(sqlite3.connect(f"{(home.path / LEDGER).as_uri()}?mode=ro", uri=True, timeout=1))

@@ -13,7 +13,7 @@ import orjson
 from recall_skill.writing.checkpoints import COPIED, NO_TURNS, UNKNOWN, UNREADABLE, rules_of
 from recall_skill.writing.ledger import LogState
 from recall_skill.writing.store import Store, with_store
-from recall_skill.writing.writer import Writer, as_stored
+from recall_skill.writing.writer import FORGOTTEN, Writer, as_stored
 from tiers.home.location import Home
 from tiers.home.settings import Settings
 from tiers.rails import door
@@ -220,7 +220,7 @@ class Copier:
         left_out = ""
         if writer.is_forgotten(offered):
             writer.pass_over(offered, rank)
-            left_out = "forgotten"
+            left_out = FORGOTTEN
         elif offered.chat.platform in _DELEGATES or self._is_excluded(offered):
             left_out = _EXCLUDED
         else:

@@ -14,6 +14,7 @@ from tiers.home.settings import Settings, load_settings
 from tiers.l0_hot import read_hot
 from tiers.rails import door
 from tiers.rails.errors import RecallError
+from tiers.rails.masks import searchable
 from tiers.sources.echoes import settled
 from tiers.sources.model import Transcript
 
@@ -112,7 +113,7 @@ class Diary:
             return summaries.one_paragraph(by_model), tags, transcript.messages[-1].line
         if old and (covered := _covered(old)):
             later = summaries.without_model(transcript, sum(m.line <= covered for m in transcript.messages))
-            return old.summary.partition(_LATER)[0] + (_LATER + later if later else ""), tags, covered
+            return searchable(old.summary).partition(_LATER)[0] + (_LATER + later if later else ""), tags, covered
         return summaries.without_model(transcript) or "A conversation with nothing said.", tags, 0
 
     def _find(self, day: date, session: str) -> tuple[DayFile, Block | None]:

@@ -1,18 +1,19 @@
 """`recall forget`: erase conversations, and keep their ids so that nothing brings them back."""
 
-import glob
 import os
+from collections.abc import Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from recall_skill.writing import write_lock
-from recall_skill.writing.episodes import DayFile, is_ours, remove_blocks
+from recall_skill.writing import erasure
+from recall_skill.writing.checkpoints import LEDGER
+from recall_skill.writing.episodes import DayFile, is_ours
+from recall_skill.writing.holders import Traces, traces_of
 from recall_skill.writing.own_files import own_sources
 from tiers import l1_l3_episodes as episodes
 from tiers import l5_transcript as transcript
-from tiers.home import disk
 from tiers.home.episode_blocks import day_of
-from tiers.home.forgotten import FILE, block_id, forgotten
+from tiers.home.forgotten import block_id, forgotten
 from tiers.home.location import Home
 from tiers.rails import door
 from tiers.reader import Reader
@@ -28,12 +29,13 @@ class Plan(NamedTuple):
     remaining: list[str]  # files that hold the text, and are not recall's to change
     hidden_blocks: list[str]  # ids of others' blocks about these sessions
     in_hermes: list[str]  # sessions of which Hermes keeps a copy of its own
+    logs: Sequence[str] = ()  # the agents' logs and the exports that they were copied from
 
 
-def plan(view: View, names: list[str], before: date | None) -> Plan:
+def plan(view: View, names: list[str], before: date | None, ids: Collection[str] = ()) -> Plan:
     view.audience.require_owner("forget")
     home, gone = view.home, forgotten(view.home)
-    sessions = {_named(view, name, gone) for name in names}
+    sessions = {_named(view, name, gone) for name in names}.union(ids)
     if before:
         sessions.update(_ended(view, before))
     conversations = [found for session in sorted(sessions) if (found := view.conversation(session))]
@@ -63,20 +65,23 @@ def plan(view: View, names: list[str], before: date | None) -> Plan:
     return Plan(sorted(sessions), sorted(files), sorted(ours), sorted(remaining | theirs), hidden, in_hermes)
 
 
+def with_traces(home: Home, plan: Plan, holding: Collection[str] = ()) -> Plan:
+    """Add what the index does not know of: logs, damaged copies, and the files in `holding`."""
+    traces = traces_of(home, plan.sessions, [*plan.files, *plan.remaining]) if plan.sessions else Traces(set(), set())
+    remaining = traces.files.union(holding).difference(plan.files).union(plan.remaining)
+    if (ledger := home.path / LEDGER).exists() and not all(os.access(at, os.W_OK) for at in (ledger, ledger.parent)):
+        remaining.add(LEDGER)
+    return plan._replace(remaining=sorted(remaining), logs=sorted(traces.logs))
+
+
 def erase(reader: Reader, plan: Plan) -> None:
-    """The ids go on the list first: from then on nothing shows these conversations, even after a crash."""
-    home, sessions = reader.home, set(plan.sessions)
-    with write_lock(home):
-        listed = sorted(forgotten(home).union(sessions, plan.hidden_blocks))
-        disk.replace(home.path / FILE, "".join(f"{entry}\n" for entry in listed).encode())
-        for source in plan.files:
-            (home.path / source).unlink(missing_ok=True)
-        for source in plan.episodes:
-            remove_blocks(home, source, lambda block: is_ours(block) and block.session in sessions)
-        for folder in door.FOLDERS:
-            for draft in glob.glob(".*.draft", root_dir=home.path / folder):  # left by a killed writer
-                (home.path / folder / draft).unlink()
-    reader.index.erase()
+    copies = [source for source in plan.remaining if source.startswith("sessions/")]
+    erasure.erase(reader, erasure.Intent(plan.sessions, plan.files, copies, plan.episodes, plan.hidden_blocks))
+
+
+def left_behind(home: Home) -> set[str]:
+    """Forgotten conversations whose transcripts are still there, as when release 0.1 was killed while erasing."""
+    return {session for session in forgotten(home) if any(os.path.lexists(home.path / s) for s in own_sources(session))}
 
 
 def _named(view: View, name: str, gone: frozenset[str]) -> str:

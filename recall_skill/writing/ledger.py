@@ -33,6 +33,7 @@ CREATE TABLE messages (
     PRIMARY KEY (conversation, number)
 ) WITHOUT ROWID;
 CREATE INDEX messages_uid ON messages (uid) WHERE uid IS NOT NULL;
+CREATE INDEX messages_plain ON messages (time) WHERE uid IS NULL;
 CREATE TABLE turns (
     conversation INTEGER NOT NULL, turn INTEGER NOT NULL, length INTEGER NOT NULL, PRIMARY KEY (conversation, turn)
 ) WITHOUT ROWID;
@@ -150,7 +151,8 @@ class Ledger:
         for table in ("messages", "turns"):
             self._db.execute(f"DELETE FROM {table} WHERE conversation = ?", (conversation.id,))
 
-    def remove(self, session: str) -> None:
+    def remove(self, session: str, why: str) -> None:
+        self._db.execute("UPDATE holdings SET left_out = ? WHERE session = ?", (why, session))
         if conversation := self.conversation(session):
             self.clear(conversation)
             self._db.execute("DELETE FROM conversations WHERE id = ?", (conversation.id,))
@@ -188,10 +190,10 @@ class Ledger:
             found.update(self._db.execute(f"{query}({', '.join('?' * len(part))})", part))
         return found
 
-    def plain_copies(self, times: Collection[int]) -> list[tuple[str, int, int, int]]:
-        """The session, offset, time and identity of each message without a uid that has one of these times."""
+    def plain_copies(self, times: Collection[int]) -> list[tuple[str, int, int]]:
+        """The session, time and identity of each message without a uid that has one of these times."""
         rows = self._db.execute(
-            "SELECT session, offset, time, identity FROM messages JOIN conversations ON id = conversation"
+            "SELECT session, time, identity FROM messages JOIN conversations ON id = conversation"
             " WHERE uid IS NULL AND time IN (SELECT value FROM json_each(?))",
             (orjson.dumps(list(times)).decode(),),
         )

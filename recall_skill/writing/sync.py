@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from recall_skill.writing import INTENT
 from tiers.home import disk
 from tiers.home.location import Home, find_home
 from tiers.home.settings import Settings, SourceSetting, load_settings
@@ -53,7 +54,21 @@ class Seen(NamedTuple):
 
 def catch_up(home: Home, settings: Settings, patience: float | None) -> list[str]:
     """What every way of asking does first. Gives the warnings for its reply."""
-    return list(sync(home, settings, patience=patience).warnings)
+    return [*finish_forgetting(home, patience), *sync(home, settings, patience=patience).warnings]
+
+
+def finish_forgetting(home: Home, patience: float | None = None) -> list[str]:
+    """Complete a `forget` that was cut short, if there is one. Gives a warning if that fails."""
+    if not os.path.lexists(home.path / INTENT):
+        return []
+    from recall_skill.writing.erasure import finish
+
+    try:
+        finish(home, patience)
+    except (OSError, RecallError) as error:
+        cause = door.reason(error) if isinstance(error, OSError) else error
+        return [str(RecallError(f"a `recall forget` is not finished, so some of its text is still on disk: {cause}"))]
+    return []
 
 
 def sync(

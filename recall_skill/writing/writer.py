@@ -20,6 +20,9 @@ from tiers.sources.files import clean_id
 from tiers.sources.model import Message, Transcript
 from tiers.sources.storable import storable
 
+FORGOTTEN = "forgotten"
+HELPERS = ("subagent", "review")  # the kinds of conversation that are a part of their parent
+
 _PARENTS = 20
 
 
@@ -34,7 +37,7 @@ class Writer:
 
     def is_forgotten(self, offered: Transcript) -> bool:
         """So is a subagent that a forgotten conversation started afterwards."""
-        if offered.about.kind in ("subagent", "review") and offered.parent:
+        if offered.about.kind in HELPERS and offered.parent:
             return offered.id in self.gone or offered.parent in self.gone or self.erased.knows(offered.parent)
         return offered.id in self.gone
 
@@ -101,10 +104,10 @@ class Writer:
         if not (wanted or conversation.plain_until):
             self.store.append(conversation, offered, [])
             return 0
-        messages = list({message.uid: message for message in reversed(storable(offered.messages))}.values())[::-1]
-        place = {uid: number for number, uid in enumerate(keys)}
-        messages.sort(key=lambda message: place[message.uid])
-        wanted -= {message.uid for message in messages if self.erased.holds(message)}
+        once: dict[str, Message] = {}
+        for message in storable(offered.messages):
+            once.setdefault(message.uid, message)
+        messages = [message for message in once.values() if not self.erased.holds(message)]
         inserted = 0
         if conversation.plain_until:
             unstored = [message for message in messages if owners.get(keys[message.uid]) != offered.id]

@@ -33,7 +33,7 @@ def well(home):
 def test_a_home_in_good_order(well):
     status, out, _ = run("doctor")
     assert (status, out.splitlines()[-1]) == (0, "Nothing needs action.")
-    names = ["home", "plugin", "capture", "counter", "index", "hot memory", "tags", "file modes"]
+    names = ["home", "plugin", "capture", "counter", "index", "hot memory", "tags", "secrets", "file modes"]
     assert [(name, check["status"]) for name, check in checks().items()] == [(name, "ok") for name in names]
 
 

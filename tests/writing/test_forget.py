@@ -41,6 +41,7 @@ def test_every_trace_goes_and_the_rest_stays(home, export):
         "files": [f"sessions/{GONE}.jsonl", f"sessions/session_{GONE}.json"],
         "episodes": ["episodes/2026-04-01.md"],
         "remaining": [],
+        "logs": [str(export)],
         "hermes": [f"hermes sessions delete {GONE}"],
     }
     assert (holders(home), {"okapi", "zebede", "zebedee"} & home.terms()) == ([], set())

@@ -1,17 +1,31 @@
-from recall_skill.checkup import ACTION, NOTE, OK, check_up
+from typing import Annotated
+
+import typer
+
+from recall_skill.checks import ACTION, NOTE, OK, Check
+from recall_skill.checkup import check_up
 from recall_skill.cli import options
 from recall_skill.cli.homes import home_flags, owners_homes, reader_of
+from recall_skill.cli.output.progress import Bar
 from recall_skill.cli.output.screen import Screen, print_json
 from recall_skill.present.wording import counted
+from recall_skill.writing.remasking import exposed, mask_on_disk
+from tiers.reader import Reader
 
 _MARKS = {OK: ("ok     ", "green"), NOTE: ("note   ", "yellow"), ACTION: ("ACTION ", "bold red")}
 _NAME = 12
 
 
-def command(as_json: options.Json = False, home: options.HomeOption = None, profile: options.Profile = None) -> int:
+def command(
+    fix: Annotated[bool, typer.Option("--fix", help="Mask on disk what today's masks would hide.")] = False,
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
     """Check the set-up, and name each fix. Exits 1 if something needs action."""
     (found,) = owners_homes("doctor", home, profile)
-    checks = check_up(reader_of(found), home_flags(home, profile))
+    reader = reader_of(found)
+    checks = [*([_masked(reader)] if fix else []), *check_up(reader, home_flags(home, profile))]
     actions = sum(check.status == ACTION for check in checks)
     if as_json:
         print_json({"ok": not actions, "checks": [check._asdict() for check in checks]})
@@ -27,3 +41,12 @@ def command(as_json: options.Json = False, home: options.HomeOption = None, prof
     screen.line(f"{counted(actions, 'thing')} to fix." if actions else "Nothing needs action.")
     screen.show()
     return int(actions > 0)
+
+
+def _masked(reader: Reader) -> Check:
+    sources = exposed(reader.home, progress=Bar("Looking for secrets")).own
+    for source in sources:
+        mask_on_disk(reader.home, source)
+    if sources:
+        reader.index.erase()  # a secret's repeats may be among its terms
+    return Check("fixed", OK, f"masked secrets in {counted(len(sources), 'transcript')}")

@@ -1,5 +1,6 @@
 """Nothing is lost or doubled across a resume, a compaction, a failure or a crash of the real Hermes."""
 
+import json
 import os
 import signal
 
@@ -44,6 +45,22 @@ def test_a_compaction_in_the_middle_of_a_turn_and_then_a_resume(hermes, in_place
     )
     export_adds_nothing(hermes)
     assert hermes.complaints() == []
+
+
+@pytest.mark.parametrize("in_place", [True, False], ids=["in place", "under a new id"])
+def test_the_export_of_a_compacted_conversation_gives_each_turn_that_it_holds_once(hermes, in_place, tmp_path):
+    compacted(hermes, in_place)
+    export, empty = hermes.run("sessions", "export", "-").stdout, tmp_path / "empty"
+    result = run_process("import", "-", "--json", "--home", empty, input=export).json
+    held = [message for line in export.splitlines() for message in json.loads(line)["messages"]]
+    stored = [json.loads(line) for path in empty.glob("sessions/*") for line in path.read_text().splitlines()]
+    results = [[row["tool_call_id"] for row in rows if row["role"] == "tool"] for rows in (held, stored)]
+    assert sorted(set(results[0])) == sorted(results[1])
+    for words in ("List the numbers.", "They are listed."):
+        assert [row.get("content") for row in stored].count(words) == any(row["content"] == words for row in held)
+    assert ["lacks the compacted turns" in warning for warning in result["warnings"]] == [True] * in_place
+    assert (len(results[1]) < 7) == in_place
+    export_adds_nothing(hermes)
 
 
 def test_a_conversation_goes_on_being_captured_after_its_part_before_a_compaction_is_forgotten(hermes):

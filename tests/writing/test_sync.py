@@ -1,0 +1,293 @@
+"""`recall sync`, the append-only store under it, and what forget and doctor make of followed logs."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+from homes import jsonl
+from logs import exported
+
+from recall_skill.writing import erasure
+from recall_skill.writing.sync import BEHIND, sync, unfollowed
+from tiers.home.location import find_home
+from tiers.home.settings import load_settings
+
+KEY = "sk-" + "proj-" + "4fJ9" * 10
+
+
+def record(session, number, content, day=1, cwd="/work/shop", **more):
+    """Even numbers are the user's. A number is the same record in every log."""
+    return {
+        "type": "assistant" if number % 2 else "user",
+        "sessionId": session,
+        "uuid": f"00000000-0000-4000-8000-{number:012}",
+        "timestamp": f"2026-04-{day:02}T09:00:{number % 60:02}.250Z",
+        "cwd": cwd,
+        "message": {"content": content},
+        **more,
+    }
+
+
+def canoe(session):
+    return [record(session, 0, "Sell the canoe today."), record(session, 1, "The canoe is listed.")]
+
+
+def tent(session):
+    return [record(session, 2, "Buy a tent as well.", day=8), record(session, 3, "A tent is ordered.", day=8)]
+
+
+@pytest.fixture
+def logs(home, tmp_path):
+    folder = tmp_path / "projects"
+    folder.mkdir()
+    home.write("recall.toml", f'[[sources]]\nplatform = "claude-code"\npath = "{folder}"\n')
+    return folder
+
+
+def log(folder, session, rows):
+    with (folder / f"{session}.jsonl").open("a") as file:
+        file.write(jsonl(rows))
+    return folder / f"{session}.jsonl"
+
+
+def synced(home, **options):
+    found = find_home(home.path)
+    return sync(found, load_settings(found), **options)
+
+
+def stored(home):
+    rows = {path.stem: map(json.loads, path.read_text().splitlines()) for path in home.path.glob("sessions/*.jsonl")}
+    return {name: [row["content"] for row in lines if "content" in row] for name, lines in rows.items()}
+
+
+def holders(home, word):
+    return sorted(path.name for path in home.path.rglob("*") if path.is_file() and word.encode() in path.read_bytes())
+
+
+def checks(home, name, *flags):
+    found = home.run("doctor", "--json", *flags).json["checks"]
+    return [(check["status"], check["finding"]) for check in found if check["name"] == name]
+
+
+def as_release_one_stored(home, session, rows):
+    header = {"role": "session_meta", "written_by": "recall", "format": 1, "session_id": session}
+    lines = [{"role": r["type"], "content": r["message"]["content"], "timestamp": r["timestamp"]} for r in rows]
+    text = "".join(
+        json.dumps(row, separators=(",", ":")) + "\n" for row in [header | {"platform": "claude-code"}, *lines]
+    )
+    return home.write(f"sessions/{session}.jsonl", text)
+
+
+CANOE, TENT = ([row["message"]["content"] for row in rows("a")] for rows in (canoe, tent))
+
+
+def test_a_growing_log_is_appended_to_the_same_file(home, logs):
+    log(logs, "a", canoe("a"))
+    assert home.run("sync").out.split() == f"claude-code {logs}: 1 new conversation, 2 messages.".split()
+    path = home.path / "sessions/a.jsonl"
+    before, inode = path.read_bytes(), path.stat().st_ino
+    log(logs, "a", [*tent("a"), {"type": "custom-title", "customTitle": f"Camping {KEY}"}])
+    assert synced(home).sources[0][2:] == (1, 0, 1, 0, 2)
+    assert (path.read_bytes().startswith(before), path.stat().st_ino, stored(home)) == (
+        True,
+        inode,
+        {"a": CANOE + TENT},
+    )
+    assert ("Camping [masked secret]" in path.read_text(), holders(home, KEY)) == (True, [])
+    assert "Buy a tent as well." in (home.path / "episodes/2026-04-01.md").read_text()
+    assert (home.path / "recall/ledger.db").stat().st_mode & 0o777 == 0o600
+
+
+def test_nothing_new_writes_nothing_and_loads_no_writer(home, logs):
+    log(logs, "a", canoe("a"))
+    synced(home)
+    before = {path: path.stat().st_mtime_ns for path in home.path.rglob("*")}
+    script = (
+        "import sys; from recall_skill.writing import sync as s; home = s.find_home(sys.argv[1]);"
+        "print(s.catch_up(home, s.load_settings(home), 1), {'locket', 'recall_skill.writing.store'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, home.path], text=True) == "[] set()\n"
+    assert {path: path.stat().st_mtime_ns for path in home.path.rglob("*")} == before
+
+
+@pytest.mark.parametrize("fate", ["deleted", "damaged", "a file in its folder's place"])
+def test_a_lost_ledger_doubles_nothing(home, logs, fate):
+    log(logs, "a", canoe("a"))
+    synced(home)
+    shutil.rmtree(home.path / "recall")
+    if fate != "deleted":
+        home.write("recall/ledger.db" if fate == "damaged" else "recall", "not a database " * 100)
+    log(logs, "b", canoe("b") + tent("b"))
+    assert (synced(home).messages, stored(home)) == (2, {"a": CANOE, "b": TENT})
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_records_end_up_under_the_conversation_that_had_them_first(home, logs, order):
+    for name in order:
+        log(logs, name, canoe(name) + tent(name) * (name == "b"))
+        synced(home)
+    assert stored(home) == {"a": CANOE, "b": TENT}
+    days = {path.stem: path.read_text().count("session: ") for path in home.path.glob("episodes/*")}
+    assert days == {"2026-04-01": 1, "2026-04-08": 1}
+
+
+def test_a_torn_line_is_mended_and_its_message_copied_again(home, logs):
+    log(logs, "a", canoe("a"))
+    synced(home)
+    path = home.path / "sessions/a.jsonl"
+    path.write_bytes(path.read_bytes()[:-20])
+    log(logs, "a", tent("a"))
+    synced(home)
+    assert stored(home) == {"a": CANOE + TENT}
+
+
+def test_a_result_that_comes_after_a_sync_is_still_judged_by_its_call(home, logs):
+    call = {"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "cat .env"}}
+    log(logs, "a", [record("a", 0, "Look at the settings."), record("a", 1, [call])])
+    synced(home)
+    log(logs, "a", [record("a", 2, [{"type": "tool_result", "tool_use_id": "t1", "content": "SEED=wombat"}])])
+    assert (synced(home).messages, holders(home, "wombat")) == (1, [])
+
+
+def test_what_release_one_stored_gains_the_new_fields_and_is_not_doubled(home, logs):
+    as_release_one_stored(home, "a", [record("a", 0, "Sell the [masked secret] today."), canoe("a")[1]])
+    log(logs, "a", canoe("a") + tent("a"))
+    assert (synced(home).messages, stored(home)) == (2, {"a": CANOE + TENT})
+    text = (home.path / "sessions/a.jsonl").read_text()
+    assert (text.count('"uid"'), '"project":"shop"' in text) == (4, True)
+
+
+@pytest.mark.parametrize("command", ["sync", "import"])
+def test_excluded_work_is_copied_only_once_its_folder_is_off_the_list(home, logs, command):
+    settings, arguments = (home.path / "recall.toml").read_text(), [command, *[logs] * (command == "import")]
+    home.write("recall.toml", f'exclude = ["/work/acme"]\n{settings}')
+    log(logs, "a", [record("a", 0, "The merger.", cwd="/work/acme/api")])
+    log(logs, "b", [record("b", 2, "The shed.", cwd="/work/acme-fans")])
+    home.run(*arguments)
+    assert (stored(home), holders(home, "merger")) == ({"b": ["The shed."]}, [])
+    home.write("recall.toml", settings)
+    home.run(*arguments)
+    assert sorted(stored(home)) == ["a", "b"]
+
+
+def test_only_the_changed_paths_are_looked_at(home, logs):
+    first, _ = log(logs, "a", canoe("a")), log(logs, "b", tent("b"))
+    assert (synced(home, changed=[first, home.path]).messages, list(stored(home))) == (2, ["a"])
+
+
+def test_what_there_is_no_patience_for_is_left_to_another_process(home, logs):
+    log(logs, "a", canoe("a"))
+    assert synced(home, patience=0)[1:3] == ((BEHIND,), False)
+    until = time.monotonic() + 60
+    while not (home.path / "episodes/2026-04-01.md").exists() and time.monotonic() < until:
+        time.sleep(0.05)
+    assert stored(home) == {"a": CANOE}
+
+
+def test_a_source_that_is_gone_is_a_warning(home, logs):
+    logs.rmdir()
+    warning = f"the claude-code source {logs} was not read: No such file or directory"
+    assert (synced(home).warnings, checks(home, "source")) == ((warning,), [("action", warning)])
+
+
+def test_doctor_says_when_a_source_is_behind_or_yields_no_turns(home, logs):
+    path = log(logs, "a", [{"kind": "a form of the future"}])
+    assert checks(home, "source") == [("note", f"claude-code in {logs} is behind by 1 log")]
+    assert home.run("sync", "--json").json["passed_over"] == [str(path)]
+    assert checks(home, "source")[1] == ("action", f"the newest logs of claude-code yield no turns, such as {path}")
+
+
+def test_logs_that_are_not_followed_are_found(home, tmp_path):
+    home.write(tmp_path / "user/.claude/projects/shop/a.jsonl", jsonl(canoe("a")))
+    assert unfollowed(tmp_path / "user", {}) == [("claude-code", tmp_path / "user/.claude/projects")]
+
+
+@pytest.mark.parametrize("stored_by", ["this release", "release one"])
+def test_forgotten_words_do_not_come_back_through_a_fork(home, logs, stored_by):
+    if stored_by == "this release":
+        path = log(logs, "a", [*canoe("a"), {"type": "custom-title", "customTitle": "The canoe"}])
+        assert home.run("forget", "a", "--yes", "--json").json["logs"] == [str(path)]
+        path.unlink()
+    else:
+        as_release_one_stored(home, "a", canoe("a"))
+        home.run("forget", "a", "--yes")
+    assert holders(home, "canoe") == []
+    shutil.rmtree(home.path / "recall")
+    log(logs, "b", canoe("b") + tent("b"))
+    synced(home)
+    assert (stored(home), holders(home, "canoe")) == ({"b": TENT}, [])
+
+
+def test_a_forgotten_conversation_stays_so_while_it_grows_and_starts_subagents(home, logs):
+    log(logs, "a", canoe("a"))
+    home.run("forget", "a", "--yes")
+    log(logs, "a", tent("a"))
+    log(logs, "agent-7", [record("a", 4, "Price the canoe.", day=9, agentId="7")])
+    synced(home)
+    log(logs, "b", [*canoe("b"), *tent("b"), record("b", 6, "Now a stove.", day=9)])
+    synced(home)
+    assert stored(home) == {"b": ["Now a stove."]}
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_a_hermes_child_keeps_only_its_own_turns(home, tmp_path, forgotten):
+    parent, child = exported(*CANOE, session="p"), exported(*CANOE, *TENT, session="c", parent_session_id="p")
+    if forgotten:
+        home.run("import", home.write(tmp_path / "one.jsonl", jsonl([parent])))
+        home.run("forget", "p", "--yes")
+    home.run("import", home.write(tmp_path / "two.jsonl", jsonl([child] if forgotten else [child, parent])))
+    assert stored(home) == ({"c": TENT} if forgotten else {"p": CANOE, "c": TENT})
+
+
+@pytest.mark.parametrize("command", [["stats"], ["dates"], ["tent"]])
+def test_any_command_finishes_an_interrupted_forget(home, logs, monkeypatch, command):
+    log(logs, "a", canoe("a"))
+    with monkeypatch.context() as patch:
+        patch.setattr(erasure, "_erase_files", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            home.run("forget", "a", "--yes")
+    assert "a.jsonl" in holders(home, "canoe")
+    home.run(*command)
+    assert (holders(home, "canoe"), (home.path / "recall_forgetting.json").exists()) == ([], False)
+
+
+def test_matching_finds_what_masks_hide_and_stores_nothing_of_it(home, logs):
+    as_release_one_stored(home, "old", [record("old", 8, f"Use {KEY} for it.")])
+    log(logs, "a", [record("a", 0, f"Use {KEY} again.")])
+    home.memory(f"The key is {KEY}")
+    assert home.run("forget", "--matching", KEY).status == 2
+    result = home.run("forget", "--matching", KEY, "--yes", "--json").json
+    assert (result["sessions"], result["remaining"]) == (["old"], ["memories/MEMORY.md"])
+    assert (holders(home, KEY), list(stored(home))) == (["MEMORY.md"], ["a"])
+    home.memory("Nothing.")
+    assert "only the mask is stored" in home.run("forget", "--matching", KEY, "--yes").err
+
+
+def test_a_torn_copy_and_a_fork_that_release_one_stored_whole_are_named(home):
+    for session in ("a", "b"):
+        as_release_one_stored(home, session, canoe(session))
+    home.write("sessions/export.jsonl", jsonl([exported("Other.", session="x"), exported(*CANOE, session="a")])[:-9])
+    assert home.run("forget", "a", "--yes", "--json").json["remaining"] == ["sessions/b.jsonl", "sessions/export.jsonl"]
+
+
+def test_doctor_finds_and_masks_stored_secrets(home):
+    as_release_one_stored(home, "a", [record("a", 0, f"Use {KEY} for it."), canoe("a")[1]])
+    finding = "today's masks would hide more in 1 transcript, such as sessions/a.jsonl"
+    assert checks(home, "secrets") == [("action", finding)]
+    assert [status for status, _ in checks(home, "secrets", "--fix")] == ["ok"]
+    assert (stored(home), holders(home, KEY)) == ({"a": ["Use [masked secret] for it.", CANOE[1]]}, [])
+
+
+def test_the_episode_of_a_long_conversation_has_its_first_request_and_last_outcome(home, logs):
+    middle = [record("a", number, f"Step {number} " + "goes on " * 200) for number in range(2, 600)]
+    log(logs, "a", [*canoe("a"), *middle, record("a", 600, "Is it all done?"), record("a", 601, "Sold, " * 12)])
+    synced(home)
+    episode = (home.path / "episodes/2026-04-01.md").read_text()
+    assert ("Sell the canoe today." in episode, "Sold, Sold," in episode) == (True, True)
+    with closing(sqlite3.connect(home.path / "recall/ledger.db")) as ledger:
+        assert "canoe" not in "".join(ledger.iterdump())
