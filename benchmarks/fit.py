@@ -1,17 +1,19 @@
-"""Fit recall's ranking and confidence weights, and report on homes that the fit has not seen.
+"""Fit recall's ranking and confidence weights, and report on data that the fit has not seen.
 
     python benchmarks/fit.py HOMES [--write] [--no-report]
 
-HOMES holds the folders locomo/, beam/ and swe/ that homes.py lays out; mixed/ is added. The `meaning` models are fitted
-only if the `semantic` extra and its model are installed. --write replaces recall_skill/weights.json.
+HOMES holds the folders locomo/, beam/, swe/ and work/ that compare.py lays out; mixed/ and invented/ are added. The
+later stages are fitted only if their models are installed. --write replaces recall_skill/ranking/weights.json.
 """
 
 import argparse
 import json
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+import invented
 import mixed
 import numpy as np
 import score
@@ -19,187 +21,228 @@ from scipy.optimize import minimize
 
 from recall_skill.question.parse import parse_question
 from recall_skill.ranking import weights
-from recall_skill.ranking.confidence import judge
-from recall_skill.ranking.order import rank
-from recall_skill.search.tier_reads import Search
+from recall_skill.ranking.confidence import judged
+from recall_skill.ranking.features import candidates_in
+from recall_skill.ranking.order import outright, scored, talk_among
+from recall_skill.search import controller
+from recall_skill.search.candidates import MEANING, NOTES, REREAD, WORDS, Asked, Ranking
+from recall_skill.search.gate import Gate
+from recall_skill.search.tier_reads import asked_in
 from tiers.home.location import find_home
 from tiers.home.settings import Settings
 from tiers.reader import Reader
 from tiers.semantic.consult import model_folder
 
-SETS = ("locomo", "beam", "mixed", "swe")
-FOLDS = 5
-
-_WORDS = ["window", "turn", "user", "whole", "pairs", "opening", "length", "sentence", "date"]
-_SURE = ["bias", "share", "lead", "clear", "held", "alone", "unknown", "off_date", "sentence", "date"]
-_SURE_OF_TURNS = [*_SURE, "rare", "specific", "length", "opening"]
-MODELS = {
-    "rank_notes": ["coverage", "sentence", "whole", "date"],
-    "rank_transcripts": _WORDS,
-    "rank_meaning": [*_WORDS, "both", "subject", "gist"],
-    "sure_notes": _SURE,
-    "sure_transcripts": _SURE_OF_TURNS,
-    "sure_meaning": [*_SURE_OF_TURNS, "meaning", "closer"],
-    "sure_exact": ["bias", "exact", "whole_text"],
+# Real work is what recall is for, and has the fewest questions. The mixed homes teach only confidence.
+SET_WEIGHT = {"work": 3.0, "beam": 2.0, "locomo": 0.8, "swe": 0.3, "mixed": 0.3, "invented": 1.0}
+LATER = {MEANING: ["meaning", "subject", "both", "gist"], REREAD: ["read", "read_on"]}
+_AGAIN = ["earlier", "own_project", "named_project", "date", "current", "note", "whole"]
+STAGES = {
+    WORDS: [name for name in weights.FEATURES if name not in ("earlier", *LATER[MEANING], *LATER[REREAD])],
+    **{stage: [*names, *_AGAIN] for stage, names in LATER.items()},
 }
-# An input may only count in the direction that its name gives, so no data set's quirk can flip one.
-AGAINST = {"length", "unknown", "off_date"}
-FREE = {"bias"}
-# beam has a seventh of locomo's questions, and is the only chat with an assistant.
-SET_WEIGHT = {"locomo": 1.0, "beam": 2.5, "mixed": 1.0, "swe": 1.0}
-# A wrong stop at an episode also forgoes the transcripts' better ranking, so it counts several times.
-# Meaning is as close for a question that the home cannot answer as for one that it can, so it is held back a little.
-WRONG_WEIGHT = {"sure_notes": 3.0, "sure_meaning": 1.25}
-RIDGE = 0.05
-SURE = np.log((0.7 + weights.MARGIN) / (0.3 - weights.MARGIN))  # the default threshold, as fitted log odds
+# A feature may only count in the direction that its name gives, so no data set's quirk can flip one.
+AGAINST = {
+    "size",
+    "length",
+    "overtook",
+    "hot_on_past",
+    "off_date",
+    "elsewhere",
+    "away",
+    "other_error",
+    "ambiguous",
+    "unchanged",
+    "unknown",
+}
+AGAINST |= {"any_unknown", "unspoken", "guessed", "lacks_rarest", "lacks_many", "lacks_number", "extract_only"}
+FREE = {"bias", "note", "unopened", "current", "meaning_stage", "reread_stage", "young_half", "resembles"}
+# Where the data says little, a weight stays near these. The rest stay near zero.
+EXPECTED = {
+    WORDS: {"theme": 3.0, "named_project": 4.0, "hot_on_past": -1.0, "title": 1.0, "current": 1.0, "asked_command": 1.0}
+}
+EXPECTED["right"] = {
+    "hot_on_past": -6.0,
+    "elsewhere": -2.0,
+    "ambiguous": -2.0,
+    "unchanged": -4.0,
+    "named": 4.0,
+    "extract_only": -1.0,
+}
+RIDGE = {WORDS: 1.0, MEANING: 0.3, REREAD: 0.3, "right": 0.3}
+TIE = 0.5
+# A wrong answer costs more than a list. The chat sets have far more unanswerable questions than people ask.
+WRONG_WEIGHT, ABSENT_WEIGHT = 1.4, {"locomo": 0.25, "mixed": 0.5, "swe": 1.0}
+RIGHT, RELATED, ABSENT = range(3)
 
 
 @dataclass
 class Case:
-    """One question's finds at one tier, before ranking."""
+    """One question, with its candidates after each tier and stage."""
 
     set: str
     home: Path
-    kind: str
-    judges_gate: bool
-    gold: set[str]
-    found: list
-    search: Search
+    row: dict
+    asked: Asked
+    states: list  # of (stages, candidates)
+
+    def is_right(self, one):
+        known_by = one.session or (one.entry.text if one.entry else str(one.episode.day))
+        return known_by in self.row["sessions"]
+
+    def label(self, ranking):
+        if self.row["sessions"]:
+            return RIGHT if self.is_right(ranking.candidates[0]) else RELATED
+        resembles = self.asked.question.error and ranking.candidates[0].coverage > 0.5
+        return RELATED if self.row.get("related") or resembles else ABSENT
 
 
-class Recorder(Search):
-    def record(self):
-        self.seen = {}
-        self.view.settings = self.view.settings._replace(confident=2.0)  # so that meaning is always consulted
-        self.read_episodes()
-        self.read_transcripts()
-        return self
+def case_of(view, name, row):
+    """Every tier and stage is read, as if the gate were never sure."""
+    asked, states = (
+        asked_in(view, parse_question(row["question"], datetime.fromisoformat(row["now"]).date()), row.get("cwd")),
+        [],
+    )
 
-    def _judged(self, found, kind):
-        self.seen.setdefault(kind, found)
-        return super()._judged(found, kind)
+    def record(asked, evidence):
+        if not (found := candidates_in(asked, evidence)):
+            return Ranking([])
+        states.append((evidence.stages, found))
+        return judged(found, asked, evidence.stages)
+
+    if asked.question.terms:
+        controller.run(view, asked, Gate(confident=2.0, deep=True), record, 5)
+    return Case(name, view.home.path, row, asked, states)
 
 
-def collect(root):
+def collect(root, semantic, sets=SET_WEIGHT):
     cases = []
-    for name in SETS:
+    for name in sets:
         for home in score.homes_in(root / name):
-            (home / "recall.toml").unlink(missing_ok=True)
+            with_models = semantic and name not in ("swe", "mixed")
+            (home / "recall.toml").write_text(f"semantic = {str(with_models).lower()}\n")
             reader = Reader(find_home(home))
-            if model_folder(reader.home, Settings()):
+            if with_models:
                 from tiers.semantic.vectors import embed_history
 
                 embed_history(reader, None)
-            for row in score.questions_in(home):
-                question = parse_question(row["question"], datetime.fromisoformat(row["now"]).date())
-                search = reader.read(lambda view, question=question: Recorder(view, question, 5).record())
-                cases += [
-                    Case(name, home, kind, row["kind"] != "wrong-speaker", set(row["sessions"]), found, search)
-                    for kind, found in search.seen.items()
-                    if found
-                ]
+            rows = [row for row in score.questions_in(home) if row["kind"] != "wrong-speaker"]
+            cases += [reader.read(lambda view, row=row, name=name: case_of(view, name, row)) for row in rows]
     return cases
 
 
-def solve(loss, names):
-    bounds = [(None, None) if name in FREE else (None, 0) if name in AGAINST else (0, None) for name in names]
+def solve(loss, names, model, signs):
+    """Each name gets two weights, for work and for talk, which are held close unless the data parts them."""
+    bounds = [(None, None) if not sign else (0, None) if sign > 0 else (None, 0) for sign in signs] * 2
+    expected = np.array([EXPECTED.get(model, {}).get(name, 0.0) for name in names] * 2)
+    ridge = RIDGE[model] * np.where(expected, 3, 1) * np.array([not name.endswith("bias") for name in names] * 2) / 2
 
     def ridged(w):
-        value, gradient = loss(w)
-        return value + RIDGE * w @ w, gradient + 2 * RIDGE * w
+        (value, gradient), apart = loss(w), w - np.roll(w, len(names))
+        value += ridge @ (w - expected) ** 2 + TIE * apart @ apart / 2
+        return value, gradient + 2 * ridge * (w - expected) + 2 * TIE * apart
 
-    solution = minimize(ridged, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return {name: round(float(value), 3) for name, value in zip(names, solution, strict=True)}
-
-
-def fit_ranking(cases, names):
-    """A softmax over each question's finds: half for any right one first, half for all of them high."""
-    width = max(len(case.found) for case in cases)
-    x = np.zeros((len(cases), width, len(names)))
-    real, right = np.zeros(x.shape[:2], bool), np.zeros(x.shape[:2], bool)
-    for row, case in enumerate(cases):
-        for column, one in enumerate(case.found):
-            x[row, column] = [one.inputs.get(name, 0.0) for name in names]
-            real[row, column], right[row, column] = True, one.session in case.gold
-    weight, even = np.array([SET_WEIGHT[case.set] for case in cases]), right / right.sum(1, keepdims=True)
-
-    def loss(w):
-        z = np.where(real, x @ w, -1e9)
-        p = np.exp(z - z.max(1, keepdims=True))
-        p /= p.sum(1, keepdims=True)
-        hit = (p * right).sum(1, keepdims=True) + 1e-12
-        value = -(np.log(hit[:, 0]) + (even * np.log(p + 1e-300)).sum(1)) / 2
-        return weight @ value, np.einsum("ij,ijk->k", (p - (p * right / hit + even) / 2) * weight[:, None], x)
-
-    return solve(loss, names)
+    solution = minimize(ridged, expected, jac=True, method="L-BFGS-B", bounds=bounds).x.round(3)
+    return solution.reshape(2, -1).T.tolist()
 
 
-def fit_confidence(rows, model):
-    """Logistic regression on whether the first hit is right."""
-    names = MODELS[model]
-    x = np.array([[ranking.inputs.get(name, 0.0) for name in names] for _, ranking in rows])
-    y = np.array([ranking.found[0].session in case.gold for case, ranking in rows], float)
-    weight = np.array([SET_WEIGHT[case.set] for case, _ in rows]) * np.where(y, 1, WRONG_WEIGHT.get(model, 1))
+def sign_of(name):
+    return 0 if name in FREE else -1 if name in AGAINST else 1
+
+
+def fit_ranking(cases, stage):
+    """A softmax over each question's candidates, for any right one first, and a little for all of them high."""
+    names, lists = STAGES[stage], []
+    for case in cases:
+        states = [
+            (stages, found) for stages, found in case.states if stages[-1] in (stage, NOTES if stage == WORDS else "")
+        ]
+        for stages, found in states[-2:] if case.set != "mixed" else ():
+            if any(map(case.is_right, found)) and not any(outright(one, case.asked) for one in found):
+                scored(found, case.asked, stages, until=stage)
+                x = [[one.features.get(name, 0.0) for name in names] for one in found]
+                x = np.hstack([(1 - (talk := talk_among(found))) * np.array(x), talk * np.array(x)])
+                lists.append(
+                    (x, list(map(case.is_right, found)), SET_WEIGHT[case.set] * (0.2 if stages[-1] == NOTES else 1))
+                )
+    if not lists:
+        return None
+    x, right = (np.array([item for one in lists for item in one[column]], float) for column in (0, 1))
+    weight, group = np.array([one[2] for one in lists]), np.repeat(range(len(lists)), [len(one[1]) for one in lists])
+    even = right / np.bincount(group, right)[group]
 
     def loss(w):
-        z = x @ w
-        return weight @ (np.logaddexp(0, z) - y * z), x.T @ (weight * (1 / (1 + np.exp(-z)) - y))
+        p = np.exp((z := x @ w) - z.max())
+        p /= np.bincount(group, p)[group]
+        hit = np.bincount(group, p * right) + 1e-300
+        value = -(0.8 * np.log(hit) + 0.2 * np.bincount(group, even * np.log(p + 1e-300)))
+        return weight @ value, x.T @ ((p - 0.8 * p * right / hit[group] - 0.2 * even) * weight[group])
 
-    return solve(loss, names)
+    return dict(zip(names, solve(loss, names, stage, map(sign_of, names)), strict=True))
 
 
-def fit(cases, shipped):
-    """Put new weights in force. A model that these cases say nothing of keeps its shipped ones."""
+def fit_confidence(cases):
+    """Multinomial logistic regression: right, related, or absent. The middle one is the base, with no weights."""
+    rows = []
+    for case in cases:
+        last = {stages[-1]: (stages, found) for stages, found in case.states}
+        for stages, found in [*case.states[:1], *last.values()] if case.set == "invented" else last.values():
+            ranking = judged(found, case.asked, stages)
+            label, weight = case.label(ranking), SET_WEIGHT[case.set]
+            # A wrong stop at a note also forgoes the transcripts' better ranking, so it counts several times.
+            weight *= (0.5 if label == RIGHT else 1.0) if stages[-1] == NOTES else 0.4 if stages[-1] == MEANING else 1
+            weight *= 1 if label == RIGHT else WRONG_WEIGHT * (ABSENT_WEIGHT.get(case.set, 1) if label == ABSENT else 1)
+            rows.append((ranking.features, label, weight))
+    names = sorted({name for features, _, _ in rows for name in features} - {"talk"})
+    talk = np.array([[features["talk"]] for features, _, _ in rows])
+    x = np.array([[features.get(name, 0.0) for name in names] for features, _, _ in rows])
+    y, weight = np.eye(3)[[label for _, label, _ in rows]], np.array([row[2] for row in rows])
+
+    def loss(w):
+        at_work, in_talk = (x @ half.T for half in w.reshape(2, 2, -1))
+        z = np.insert((1 - talk) * at_work + talk * in_talk, RELATED, 0.0, axis=1)
+        logs = z - np.logaddexp.reduce(z, 1, keepdims=True)
+        error = (np.exp(logs) - y) * weight[:, None]
+        return -weight @ (y * logs).sum(1), np.ravel([(error[:, ::2] * part).T @ x for part in (1 - talk, talk)])
+
+    w = solve(loss, [*names, *(f"absent {name}" for name in names)], "right", [*map(sign_of, names), *[0] * len(names)])
+    return {"right": dict(zip(names, w, strict=False)), "absent": dict(zip(names, w[len(names) :], strict=True))}
+
+
+def fit(cases):
+    """Put new weights in force. A stage that these cases say nothing of keeps its own."""
     models = weights.fitted()
-    models.update(shipped)
-    for kind in ("notes", "transcripts", "meaning"):
-        # Ranking is learnt from near misses, which the mixed homes lack.
-        usable = [c for c in cases if c.kind == kind and c.set != "mixed" and not c.search.question.error]
-        if usable := [c for c in usable if any(one.session in c.gold for one in c.found)]:
-            models[f"rank_{kind}"] = fit_ranking(usable, MODELS[f"rank_{kind}"])
-    rows = {}
-    for case in (case for case in cases if case.judges_gate):
-        asked = case.search.question, case.search.query
-        ranking = judge(rank(case.found, f"rank_{case.kind}", *asked), case.kind, *asked)
-        if ranking.found:
-            rows.setdefault(ranking.model, []).append((case, ranking))
-    for model in sorted(rows, reverse=True):  # transcripts before meaning, which sees only what they leave unsure
-        judged = rows[model]
-        if model == "sure_meaning":
-            sure = {id(c.search) for c, r in rows["sure_transcripts"] if weights.weighed(r.model, r.inputs) > SURE}
-            judged = [(case, ranking) for case, ranking in judged if id(case.search) not in sure]
-        if model != "sure_exact" or any(case.set == "swe" for case, _ in judged):
-            models[model] = fit_confidence(judged, model)
+    for stage in STAGES:
+        models[stage] = fit_ranking(cases, stage) or models[stage]
+    for row, fitted in fit_confidence(cases).items():
+        models[row] = {name: w for name, w in (models[row] | fitted).items() if any(w)}
     return dict(models)
-
-
-def trials_on(homes, semantic):
-    return [trial for home in homes for trial in score.trials(home, score.product(home, semantic=semantic))]
-
-
-def report(root, cases, shipped, modes):
-    homes = {name: score.homes_in(root / name) for name in SETS[:3]}
-    unseen = {}
-    for fold in range(FOLDS):
-        held = {name: homes[name][fold::FOLDS] for name in SETS[:2]}
-        left_out = {home for listed in held.values() for home in listed}
-        fit(without(cases, left_out), shipped)
-        for name, listed in held.items():
-            for semantic in modes:
-                unseen.setdefault((name, semantic, "homes left out"), []).extend(trials_on(listed, semantic))
-    for name, listed in homes.items():
-        fit(without(cases, set(listed)), shipped)
-        for semantic in modes:
-            unseen[name, semantic, "set left out"] = trials_on(listed, semantic)
-    score.print_table(
-        {f"{name}, {how}{', semantic' * semantic}": trials for (name, semantic, how), trials in unseen.items()}
-    )
 
 
 def without(cases, homes):
     """The mixed homes repeat the others' questions, so a question that is left out is left out there too."""
-    asked = {case.search.question.text for case in cases if case.home in homes}
-    return [c for c in cases if c.home not in homes and not (c.set == "mixed" and c.search.question.text in asked)]
+    asked = {case.row["question"] for case in cases if case.home in homes}
+    return [c for c in cases if c.home not in homes and not (c.set == "mixed" and c.row["question"] in asked)]
+
+
+def report(root, cases, modes):
+    """Two fits, each without half of the homes of every set, which it is then scored on through the public API."""
+    unseen = {}
+    for fold in range(2):
+        held = {name: score.homes_in(root / name)[fold::2] for name in ("work", "locomo", "beam")}
+        fit(without(cases, {home.resolve() for homes in held.values() for home in homes}))
+        for name, homes in held.items():
+            for semantic in modes:
+                trials = [
+                    trial for home in homes for trial in score.trials(home, score.product(home, semantic=semantic))
+                ]
+                unseen.setdefault(f"{name}{', models' * semantic}", []).extend(trials)
+    score.print_table(unseen)
+
+
+def as_json(models):
+    """A line for each feature."""
+    return re.sub(r"\[\s+(\S+)\s+(\S+)\s+\]", r"[\1 \2]", json.dumps(models, indent=2, sort_keys=True)) + "\n"
 
 
 def main():
@@ -208,16 +251,18 @@ def main():
     parser.add_argument("--write", action="store_true")
     parser.add_argument("--no-report", action="store_true")
     args = parser.parse_args()
-    if not (args.homes / "mixed").exists():
-        mixed.lay_out(args.homes)
-    shipped, cases = dict(weights.fitted()), collect(args.homes)
-    text = json.dumps(fit(cases, shipped), indent=2, sort_keys=True) + "\n"
+    for name, module in (("mixed", mixed), ("invented", invented)):
+        if not (args.homes / name).exists():
+            module.lay_out(args.homes)
+    semantic = bool(model_folder(find_home(args.homes), Settings()))
+    cases = collect(args.homes, semantic)
+    text = as_json(fit(cases))
     if args.write:
         weights.FILE.write_text(text)
     else:
         print(text)
     if not args.no_report:
-        report(args.homes, cases, shipped, (False, True) if any(c.kind == "meaning" for c in cases) else (False,))
+        report(args.homes, cases, (False, True) if semantic else (False,))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import shlex
 import stat
 import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -17,7 +18,6 @@ from recall_skill.hosts.hermes import config, install
 from recall_skill.hosts.resident import control
 from recall_skill.present.wording import counted, held_in_words
 from recall_skill.source_checks import secret_checks, source_checks
-from tiers import health
 from tiers.home.location import Home
 from tiers.home.settings import load_settings
 from tiers.index.lifecycle import FOLDER
@@ -127,7 +127,7 @@ def _counter(home: Home) -> Check:
 
 
 def _stores(reader: Reader, view: View, flags: str) -> Iterator[Check]:
-    searched = view.searched()
+    searched = view.catalog.searched()
     held = held_in_words(searched)
     if reader.index.private:
         yield Check(
@@ -141,7 +141,7 @@ def _stores(reader: Reader, view: View, flags: str) -> Iterator[Check]:
         yield Check("index", NOTE, "this home has no history yet", fix)
     else:
         yield Check("index", OK, f"current: {held}{'; semantic on' * bool(model_folder(view.home, view.settings))}")
-    for problem in (*view.hot.warnings, *health.problems(view)):
+    for problem in (*view.hot.warnings, *view.catalog.problems()):
         yield Check("files", ACTION, problem, "repair or remove that file; everything else is still searched")
     for source, size in view.hot.sizes.items():
         ceiling = CEILINGS[Path(source).name]
@@ -149,7 +149,7 @@ def _stores(reader: Reader, view: View, flags: str) -> Iterator[Check]:
         fix = "shorten it: a full store rejects the agent's writes" * full
         yield Check("hot memory", ACTION if full else OK, f"{source} has {size:,} of {ceiling:,} characters", fix)
     yield _tags(view)
-    for platform, count in health.untyped_chats(view).items():
+    for platform, count in Counter(chat.platform for chat in view.catalog.chats_without_type()).items():
         finding = f"{counted(count, f'{platform} conversation')} of unknown type, treated as groups and never quoted"
         yield Check("chat types", ACTION, finding, _CHAT_FIX.format(platform=platform, flags=flags))
 
@@ -166,7 +166,7 @@ def _tags(view: View) -> Check:
         return Check(
             "tags", NOTE, "no canonical themes, so L2 is never read", f"add an entry such as `{entry}` to MEMORY.md"
         )
-    if strays := health.stray_tags(view):
+    if strays := {tag: count for tag, count in view.catalog.tag_counts().items() if tag not in view.hot.themes}:
         listed = ", ".join(f"{tag} ({count})" for tag, count in list(strays.items())[:8])
         return Check(
             "tags",

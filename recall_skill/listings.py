@@ -12,8 +12,7 @@ from recall_skill.present.single_tier import find_exact
 from recall_skill.question.parse import parse_question
 from recall_skill.reply import Hit, Reasons, Reply
 from recall_skill.request import MAX_LIMIT, check_sizes
-from recall_skill.search.controller import Trail
-from recall_skill.search.gate import Gate
+from recall_skill.search.gate import Gate, Trail
 from tiers import l1_l3_episodes as episodes
 from tiers import l5_transcript as transcript
 from tiers.l1_l3_episodes import Day
@@ -44,19 +43,16 @@ def list_days(
 def list_tags(reader: Reader, caller: Caller, filters: Filters) -> tuple[dict[str, int], tuple[str, ...], list[str]]:
     """Each tag's episodes, the canonical themes, and warnings."""
     return reads.read(
-        reader, caller, lambda view: (episodes.tag_counts(view), view.hot.themes, worded(view.notices())), filters
+        reader, caller, lambda view: (view.catalog.tag_counts(), view.hot.themes, worded(view.notices())), filters
     )
 
 
 def tagged_episodes(reader: Reader, caller: Caller, tag: str, filters: Filters) -> Reply:
     def read(view: View) -> Reply:
         trail, began, hits = Trail(), time.perf_counter(), []
-        for episode in episodes.tagged(view, tag, MAX_LIMIT):
-            conversation, text = view.conversation(episode.session), episodes.text_of(view, episode) or ""
-            if conversation and conversation.group:
-                hits.append(Hit.of("L2", episode.day, conversation, None, text))
-            else:
-                hits.append(Hit("L2", episode.day, episode.session, episode.source, episode.line, text))
+        for episode in view.catalog.episodes_tagged(tag, MAX_LIMIT, newest=True):
+            conversation, text = view.catalog.conversation(episode.session), episodes.text_of(view, episode) or ""
+            hits.append(Hit.of_episode("L2", episode, conversation, text))
         trail.record("L2", len(hits), 1 / len(hits) if hits else 0.0, began)
         return reply_with(view, Gate(), hits, trail, Reasons())
 

@@ -6,9 +6,12 @@ from recall_skill import reads
 from recall_skill.caller import Caller
 from recall_skill.present import answers
 from recall_skill.question.parse import Question, parse_question
+from recall_skill.ranking.confidence import judge
 from recall_skill.reply import Reply
 from recall_skill.request import MAX_LIMIT, Request, check_sizes
+from recall_skill.search import controller
 from recall_skill.search.gate import Gate
+from recall_skill.search.tier_reads import asked_in
 from tiers.notices import Kind
 from tiers.reader import Reader
 from tiers.view import View
@@ -53,7 +56,9 @@ def _reply(view: View, caller: Caller, request: Request, question: Question) -> 
         if len(spans) > 1:
             view.log.note(Kind.TWO_DATES, text, spans[0].first, spans[1].first)
     if question.terms and not request.exact:
-        return answers.answer(view, question, gate, limit, budget)
+        asked = asked_in(view, question, caller.folder)
+        ranking, trail = controller.run(view, asked, gate, judge, limit)
+        return answers.answer(view, asked, gate, ranking, trail, limit, budget)
     from recall_skill.present import date_listing, single_tier
 
     if question.unnamed:

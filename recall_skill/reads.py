@@ -1,5 +1,6 @@
 """A read of a home for one caller, and the rows that it leaves in the counter."""
 
+import time
 from collections.abc import Callable
 from datetime import date, datetime
 from typing import TypeVar
@@ -8,6 +9,9 @@ from counter.writer import TierRead, Verdict, record_question
 from recall_skill.caller import Caller
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import Reply
+from recall_skill.writing.sync import catch_up
+from tiers.home.settings import load_settings
+from tiers.notices import Kind
 from tiers.reader import Reader
 from tiers.scope import Filters
 from tiers.view import View
@@ -20,7 +24,17 @@ def today_of(caller: Caller) -> date:
 
 
 def read(reader: Reader, caller: Caller, use: Callable[[View], T], filters: Filters = Filters()) -> T:
-    return reader.read(use, caller.asker, filters, caller.patience)
+    """It catches up with the agents' logs first. They and the index share the caller's patience."""
+    settings, patience, began = load_settings(reader.home), caller.patience, time.monotonic()
+    warnings = [] if reader.followed else catch_up(reader.home, settings, patience and patience / 2)
+
+    def with_warnings(view: View) -> T:
+        for warning in () if view.audience.chat else warnings:  # they name the owner's files
+            view.log.note(Kind.SOURCE_PROBLEM, warning)
+        return use(view)
+
+    left = patience and max(patience / 4, patience - (time.monotonic() - began))
+    return reader.read(with_warnings, caller.asker, filters, left)
 
 
 def with_own(caller: Caller) -> Caller:

@@ -1,16 +1,21 @@
 """The reply, as the API returns it and as JSON."""
 
 import datetime
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from recall_skill.search.gate import Step
+from tiers.index.catalog.values import Conversation, Episode, Searched
 from tiers.notices import Notice
-from tiers.view import Conversation, Searched
+from tiers.rails.masks import ANY_MASK
+from tiers.sources.resume import resume_command
 
 SCHEMA = 1
 ANSWER, CANDIDATES, NOTHING = "answer", "candidates", "nothing"
 NO_STAND_IN = "(a group chat)"  # the text of an unquoted hit that has no summary and matched no word
+
+_ALWAYS = ("date", "session", "line")  # null where unknown; other keys are left out then
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,16 +27,32 @@ class Hit:
     line: int | None
     text: str
     quoted: bool = True
-    platform: str | None = None  # with `turns`, only for a group chat, which is described and not quoted
-    turns: int | None = None
+    platform: str | None = None
+    turns: int | None = None  # only for a group chat, which is described and not quoted
     agent: str | None = None  # only when several profiles were searched
+    project: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+    title: str | None = None
+    resume: str | None = None  # the command that reopens it in its agent
+    superseded_by: str | None = None  # a later session that changed what this one settled
 
     @classmethod
     def of(cls, tier: str, date: datetime.date, conversation: Conversation, line: int | None, text: str) -> "Hit":
-        if not conversation.group:
-            return cls(tier, date, conversation.session, conversation.source, line, text)
-        about = conversation.platform, conversation.turns
-        return cls(tier, date, conversation.session, conversation.source, None, text, False, *about)
+        session, platform, about = conversation.session, conversation.platform, conversation.about
+        if conversation.group:
+            return cls(tier, date, session, conversation.source, None, text, False, platform, conversation.turns)
+        where = {name: getattr(about, name) or None for name in ("project", "cwd", "branch", "title")}
+        # A folder with a mask in it cannot be entered; `recall resume` still can.
+        resume = resume_command(platform, session, "" if re.search(ANY_MASK, about.cwd) else about.cwd)
+        return cls(tier, date, session, conversation.source, line, text, True, platform or None, resume=resume, **where)
+
+    @classmethod
+    def of_episode(cls, tier: str, episode: Episode, conversation: Conversation | None, text: str) -> "Hit":
+        if not conversation:
+            return cls(tier, episode.day, episode.session, episode.source, episode.line, text)
+        hit = cls.of(tier, episode.day, conversation, episode.line, text)
+        return hit if conversation.group else replace(hit, source=episode.source)
 
     @property
     def opens(self) -> str | None:
@@ -43,9 +64,8 @@ class Hit:
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__slots__}
-        optional = ("platform", "turns", "agent")
         fields["date"] = _iso(self.date)
-        return {name: value for name, value in fields.items() if value is not None or name not in optional}
+        return {name: value for name, value in fields.items() if value is not None or name in _ALWAYS}
 
 
 class Reasons(NamedTuple):

@@ -8,7 +8,8 @@ from recall_skill.checks import ACTION, NOTE, OK, Check
 from recall_skill.present.wording import counted
 from recall_skill.writing import checkpoints
 from recall_skill.writing.remasking import exposed
-from recall_skill.writing.sync import Seen, look, unfollowed
+from recall_skill.writing.sync import Seen, look
+from tiers.sources.unfollowed import unfollowed
 from tiers.home.location import Home
 from tiers.home.settings import Settings, SourceSetting
 

@@ -123,8 +123,12 @@ class HomeOnDisk:
         """Every term in the index, deleted ones too. They are compressed on disk, so its bytes prove nothing."""
 
         def read(view):
-            shelves = (view.turns, view.chunks, view.blocks)
-            return {term for shelf in shelves for term, _ in shelf.searcher.terms_with_prefix("text", "")}
+            fields = [
+                (view.chunks, "prose"),
+                (view.blocks, "prose"),
+                *((view.passages, f) for f in ("prose", "tool", "whole")),
+            ]
+            return {term for index, field in fields for term, _ in index.searcher.terms_with_prefix(field, "")}
 
         return Reader(find_home(self.path)).read(read)
 

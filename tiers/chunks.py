@@ -1,21 +1,26 @@
-"""A chunk of one conversation, and its turns read back from the file."""
+"""A chunk of one conversation, and its passages read back from the file."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from tiers.index import schema
+from tiers.index.catalog.values import Conversation
+from tiers.index.schema import Spot
 from tiers.rails import door
 from tiers.rails.masks import searchable
 from tiers.rails.personal import mask_personal
 from tiers.sources.cleaning import cleaned
 from tiers.sources.hermes import message_in
 from tiers.sources.records import record_at
-from tiers.sources.turns import turn_text
+from tiers.sources.turns import CALL, turn_text
 from tiers.text.days import Span, day_at
-from tiers.view import Conversation, View
+from tiers.view import View
 
 
 class Chunk:
+    """A passage is known by its place: its number in the chunk."""
+
     def __init__(self, view: View, conversation: Conversation, row: Any) -> None:
         self.conversation = conversation
         self.key: int = row[0]
@@ -23,15 +28,23 @@ class Chunk:
         self.number: int = row[3]
         self.start: float = row[4]
         self.end: float = row[5]
-        self.size = schema.outline_turns(len(row[6]))
+        self.size = schema.outline_size(row[6])
         self._view, self._outline = view, row[6]
-        self._texts: dict[int, str] = {}
+        self._turns: dict[tuple[int, int], str | None] = {}  # by line and part
 
     @property
     def days(self) -> Span:
         return Span(day_at(self.start), day_at(self.end))
 
-    def spot(self, place: int) -> schema.Spot:
+    @property
+    def has_tools(self) -> bool:
+        return CALL in schema.roles_in(self._outline)
+
+    @cached_property
+    def spots(self) -> list[Spot]:
+        return schema.unpack_outline(self._outline)
+
+    def spot(self, place: int) -> Spot:
         return schema.unpack_spot(self._outline, place)
 
     def in_view(self, place: int) -> bool:
@@ -39,57 +52,77 @@ class Chunk:
         span = self._view.filters.span
         return not span or span.start <= self.spot(place).time < span.end
 
-    def quote(self, places: Iterable[int]) -> dict[int, str]:
-        """Whole turns, masked. A group chat gives none."""
+    def exchange_of(self, place: int) -> range:
+        exchange, first, last = self.spot(place).exchange, place, place
+        while first and self.spot(first - 1).exchange == exchange:
+            first -= 1
+        while last + 1 < self.size and self.spot(last + 1).exchange == exchange:
+            last += 1
+        return range(first, last + 1)
+
+    def passage_at(self, place: int, position: int) -> int:
+        """The passage of the turn at `place` that holds this position of its text."""
+        place = self.turn_start(place)
+        while place + 1 < self.size and 0 < self.spot(place + 1).start <= position:
+            place += 1
+        return place
+
+    def turn_start(self, place: int) -> int:
+        while self.spot(place).start:
+            place -= 1
+        return place
+
+    def quote(self, places: Iterable[int], *, whole_turns: bool = False) -> dict[int, str]:
+        """Masked. A group chat gives none."""
         if self.conversation.group:
             return {}
-        return {place: mask_personal(text) for place, text in self._read(places).items()}
+        shown, masks = {}, dict[str, str]()
+        for place, text in self.unmasked_turns(places).items():
+            masked, spot = masks.get(text) or masks.setdefault(text, mask_personal(text)), self.spot(place)
+            start, end = (0, len(text)) if whole_turns else (spot.start, spot.start + spot.length)
+            if masked != text:  # the whole turn is masked before it is cut, so that no cut hides a number from a mask
+                start, end = (len(mask_personal(text[:at])) if at < len(text) else len(masked) for at in (start, end))
+            shown[place] = masked[start:end]
+        return shown
 
-    def _read(self, places: Iterable[int]) -> dict[int, str]:
-        """With personal data still in, so only for `tiers`. Leaves out a turn that the file no longer has."""
-        wanted = sorted(set(places))
-        if missing := [place for place in wanted if place not in self._texts]:
+    def unmasked(self, places: Iterable[int]) -> dict[int, str]:
+        """Passages with personal data still in, so only for `tiers`."""
+        spots = ((place, self.spot(place), text) for place, text in self.unmasked_turns(places).items())
+        return {place: text[spot.start : spot.start + spot.length] for place, spot, text in spots}
+
+    def unmasked_turns(self, places: Iterable[int]) -> dict[int, str]:
+        """The turn of each passage, likewise. Leaves out one that the file no longer has."""
+        spots = {place: self.spot(place) for place in sorted(set(places))}
+        if missing := [spot for spot in spots.values() if (spot.line, spot.part) not in self._turns]:
             try:
                 self._load(missing)
             except OSError:
                 self._view.log.stale = True
-        return {place: self._texts[place] for place in wanted if place in self._texts}
+        return {place: text for place, spot in spots.items() if (text := self._turns.get((spot.line, spot.part)))}
 
-    def _load(self, places: list[int]) -> None:
+    def _load(self, spots: list[Spot]) -> None:
         offset, record = -1, {}
         with door.open_source(self._view.home, self.source) as file:
-            for place in places:
-                spot = self.spot(place)
+            for spot in {(spot.line, spot.part): spot for spot in spots}.values():
                 if spot.offset != offset:
                     offset, record = spot.offset, record_at(file, spot.offset)
                 message = message_in(record, spot.line)
                 text = turn_text(cleaned(message), spot.part) if message else ""
-                if schema.checksum(text) == spot.checksum:
-                    self._texts[place] = searchable(text)
-                else:
-                    self._view.log.stale = True
+                sound = schema.checksum(text) == spot.checksum
+                self._turns[spot.line, spot.part] = searchable(text) if sound else None
+                self._view.log.stale |= not sound
 
 
 def load(view: View, keys: Iterable[int]) -> Iterator[Chunk]:
     """Those of `keys` that are in view, in the same order."""
     keys = list(dict.fromkeys(keys))
-    rows = {row[0]: row for row in _select(view, f"key IN ({','.join(map(str, keys))})")}
+    rows = {row[0]: row for row in view.catalog.chunk_rows(keys)} if keys else {}
     for key in keys:
-        if key in rows and (conversation := view.conversation(rows[key][1])):
+        if key in rows and (conversation := view.catalog.conversation(rows[key][1])):
             yield Chunk(view, conversation, rows[key])
 
 
 def of_session(view: View, session: str) -> list[Chunk]:
     """The conversation's fullest copy, in order."""
-    conversation = view.conversation(session)
-    if not conversation:
-        return []
-    condition = "session = :session AND +source = :source ORDER BY number"
-    rows = _select(view, condition, session=session, source=conversation.source)
-    return [Chunk(view, conversation, row) for row in rows]
-
-
-def _select(view: View, condition: str, **values: Any) -> list[Any]:
-    return view.rows(
-        f"SELECT * FROM chunks WHERE {{sessions}} AND end >= :start AND start < :end AND {condition}", **values
-    )
+    conversation = view.catalog.conversation(session)
+    return list(load(view, view.catalog.chunk_keys(session, conversation.source))) if conversation else []

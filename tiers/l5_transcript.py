@@ -1,23 +1,19 @@
-"""L5 and `grep`: one transcript read from its file, and a literal search through all of them."""
+"""L5: one transcript, read from its file."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from tiers.notices import Kind
+from tiers.index.catalog.values import Conversation
 from tiers.rails import door
 from tiers.rails.errors import RecallError
-from tiers.rails.masks import ANY_MASK, searchable, showable
+from tiers.rails.masks import searchable, showable
 from tiers.rails.personal import mask_personal
-from tiers.rails.secrets import MASK
-from tiers.sources.files import transcript_in, transcripts_in
+from tiers.sources.files import transcript_in
 from tiers.sources.model import Transcript, mapping, string
 from tiers.sources.turns import ROLES, Turn, turns_of
-from tiers.sources.withheld import WITHHELD
-from tiers.view import Conversation, View
+from tiers.view import View
 
 _SHORTEST_PREFIX = 4
-_CHUNK = 4 << 20
 
 
 class ShownTurn(NamedTuple):
@@ -27,26 +23,17 @@ class ShownTurn(NamedTuple):
     text: str
 
 
-class Grepped(NamedTuple):
-    conversation: Conversation
-    turns: list[ShownTurn]  # none for a group chat
-
-
 def resolve(view: View, name: str) -> Conversation:
     """A conversation by its id, its file's name, or a start or end of the id that only it has."""
     bare = re.sub(r"^sessions/|\.jsonl?$", "", name.strip())
-    conditions = ["session = :name", "session = :name2"]
+    bare = bare.encode("utf-8", "replace").decode()
+    if conversation := view.catalog.conversation(bare) or view.catalog.conversation(bare.removeprefix("session_")):
+        return conversation
     if len(bare) >= _SHORTEST_PREFIX:
-        conditions.append("substr(session, 1, length(:name)) = :name OR substr(session, -length(:name)) = :name")
-    for condition in conditions:
-        found = view.rows(
-            f"SELECT session FROM conversations WHERE {{sessions}} AND ({condition}) LIMIT 3",
-            name=bare.encode("utf-8", "replace").decode(),
-            name2=bare.encode("utf-8", "replace").decode().removeprefix("session_"),
-        )
-        if len(found) > 1:
-            raise RecallError(f"{name!r} fits several sessions, such as {found[0][0]} and {found[1][0]}")
-        if found and (conversation := view.conversation(found[0][0])):
+        found = view.catalog.sessions_starting(bare, 2) or view.catalog.sessions_starting(bare.lower(), 2)
+        if len(found := found or view.catalog.sessions_ending(bare, 2)) > 1:
+            raise RecallError(f"{name!r} fits several sessions, such as {found[0]} and {found[1]}")
+        if found and (conversation := view.catalog.conversation(found[0])):
             return conversation
     where = "in this chat's history" if view.audience.chat else f"in {view.home.path}"
     raise RecallError(f"no session {name[:200]!r} {where}; `recall dates` and `recall show DATE` list them")
@@ -85,55 +72,6 @@ def load(view: View, conversation: Conversation) -> Transcript:
     if transcript is None:
         raise RecallError(f"session {conversation.session} is no longer in {conversation.source}")
     return transcript
-
-
-def grep(view: View, text: str) -> Iterator[Grepped]:
-    """Conversations that hold `text`, in any letter case, even inside a word. Newest first, cron runs last."""
-    text = searchable(text)
-    wanted = text.casefold()
-    if MASK in text:
-        view.log.note(Kind.ANY_SECRET)
-    # Letters and digits are the same in JSON as outside it, so most files need no parsing.
-    clue = max(re.findall(r"[a-z0-9]+", re.sub(ANY_MASK, " ", text.lower())), key=len, default="").encode()
-    sources: dict[str, set[str]] = {}
-    for source, session in view.rows(
-        "SELECT source, session FROM copies WHERE {sessions} AND end >= :start AND start < :end"
-        " ORDER BY platform = 'cron', end DESC, turns DESC, by_line DESC"
-    ):
-        sources.setdefault(source, set()).add(session)
-    done: set[str] = set()
-    for source, sessions in sources.items():
-        found = []
-        try:
-            if sessions <= done or not _may_hold(view, source, clue):
-                continue
-            for transcript in transcripts_in(view.home, source):
-                conversation = view.conversation(transcript.id) if transcript.id in sessions - done else None
-                if conversation and (turns := list(_holding(view, transcript, wanted))):
-                    done.add(transcript.id)
-                    found.append(Grepped(conversation, [] if conversation.group else turns))
-        except OSError as error:
-            view.log.note(Kind.FILE_PROBLEM, f"{source} was not read: {door.reason(error)}")
-        yield from sorted(found, key=lambda grepped: -grepped.conversation.end)
-
-
-def _holding(view: View, transcript: Transcript, wanted: str) -> Iterator[ShownTurn]:
-    span = view.filters.span
-    for turn in turns_of(transcript):
-        if turn.text != WITHHELD and not turn.retold and (not span or span.start <= turn.time < span.end):
-            text = searchable(turn.text)
-            if wanted in text.casefold():
-                yield _shown(turn, text)
-
-
-def _may_hold(view: View, source: str, clue: bytes) -> bool:
-    with door.open_source(view.home, source) as file:
-        tail = b""
-        while chunk := file.read(_CHUNK):
-            if clue in (tail + chunk).lower():
-                return True
-            tail = chunk[-len(clue) :]
-    return False
 
 
 def _shown(turn: Turn, text: str) -> ShownTurn:

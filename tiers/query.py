@@ -1,10 +1,11 @@
-"""What the tiers search for: a question's words, with how rare each is in this home."""
+"""What the tiers search for: a question's words, with their spellings and how rare each is in this home."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from tiers import spelling
 from tiers.index.term_index import MAX_MARKS
 from tiers.text import words
 from tiers.view import View
@@ -16,44 +17,71 @@ _RAREST_SHARE = 1 / 200
 # Character pairs that straddle two Chinese or Japanese words occur nowhere, and were never meant.
 _STRADDLING = 0.15
 _LIGHT_SHARE = 0.2  # a word that is common everywhere counts as at least this common here
+_MOST_GUESSES = 3  # a question with more unknown words than this is about something else
 
 
 class Word(NamedTuple):
     term: str
+    spellings: tuple[tuple[str, ...], ...]  # those that the home has: each a term, or a phrase
     rarity: float  # among conversations
-    turn_rarity: float
-    known: bool
+    passage_rarity: float
+    spoken: bool  # the home has it outside tool calls and their output
+    light: bool
+    guess: spelling.Guess | None  # what it was taken for, if the home lacks it as typed
 
 
 class Query:
-    """Sets of its words are bit masks: bit n stands for `words[n]`."""
+    """Sets of its words are bit masks: bit n stands for `words[n]`. Rarer words have higher bits."""
 
     def __init__(
         self,
         view: View,
-        terms: Sequence[str],
+        typed: Mapping[str, str],
         pairs: Sequence[tuple[str, ...]],
         parts: Mapping[str, list[str]],
         light: Collection[str],
+        *,
+        guessing: bool,
     ) -> None:
-        """`parts` are a camelCase word's. They stand in for the word, or beside it if the home has it whole."""
-        every = dict.fromkeys(part for term in terms for part in (term, *parts.get(term, ())))
-        weighed = [word for term in every if (word := _weigh(view, term, term in light)).known or term not in parts]
-        pairs = [*pairs, *(pair for split in parts.values() for pair in pairwise(split))]
-        kept = set(sorted(weighed, key=lambda word: -word.turn_rarity)[:MAX_MARKS])
-        self.words = [word for word in weighed if word in kept]
+        """`typed` has each term as it was typed. `parts` of a camelCase word stand beside it, or else in for it."""
+        every = dict.fromkeys(part for term in typed for part in (term, *parts.get(term, ())))
+        counts = {term: spelling.count(view, term) for term in every}
+        terms = [term for term in every if any(counts[term]) or term not in parts]
+        spellings: dict[str, list[tuple[str, ...]]] = {term: [(term,)] * any(counts[term]) for term in terms}
+        for pair, joined in spelling.joined(view, pairs, typed):
+            for term in spellings.keys() & pair:
+                spellings[term].append((joined,))
+                counts[term] = max(counts[term], spelling.count(view, joined))
+        unknown = [term for term in terms if not spellings[term] and term in typed and term not in light]
+        guesses = {}
+        for term in unknown if guessing and len(unknown) <= _MOST_GUESSES else ():
+            if guess := spelling.guess(view, typed[term], term):
+                guesses[term], spellings[term], counts[term] = guess, list(guess.spellings), guess.held
+        weighed = [_word(view, t, spellings[t], counts[t], t in light, guesses.get(t)) for t in terms]
+        self.words = sorted(weighed, key=lambda word: word.passage_rarity)[-MAX_MARKS:]
         self.terms = [word.term for word in self.words]
+        self.known = [word for word in self.words if word.spellings]
         self._bits = {term: 1 << bit for bit, term in enumerate(self.terms)}
-        self.known = [word.term for word in self.words if word.known]
-        self.pairs = [pair for pair in dict.fromkeys(pairs) if set(pair) & set(self.known)][:MAX_MARKS]
+        for bit, word in enumerate(self.words):
+            for spelled in word.spellings:
+                self._bits[max(spelled, key=len)] = self._bits.get(max(spelled, key=len), 0) | 1 << bit
+        known = {word.term for word in self.known}
+        pairs = [*pairs, *(pair for split in parts.values() for pair in pairwise(split))]
+        self.pairs = [pair for pair in dict.fromkeys(pairs) if set(pair) & known][:MAX_MARKS]
         self.everything = (1 << len(self.words)) - 1
         self.coverage = _Shares([word.rarity for word in self.words]).__getitem__
-        self.turn_coverage = _Shares([word.turn_rarity for word in self.words]).__getitem__
+        self.passage_coverage = _Shares([word.passage_rarity for word in self.words]).__getitem__
         self.young = view.chunks.size <= _IMAGINED_CONVERSATIONS  # too few for chance matches
-        self.unknown = 1 - self.coverage(self.mask(self.known))
+
+    @property
+    def shown_terms(self) -> tuple[str, ...]:
+        return tuple(self._bits)
 
     def mask(self, terms: Iterable[str]) -> int:
-        return sum(map(self._bits.__getitem__, self._bits.keys() & terms))
+        found = 0
+        for term in self._bits.keys() & terms:
+            found |= self._bits[term]
+        return found
 
     def mask_in(self, text: str) -> int:
         return self.mask(words.present(text))
@@ -71,17 +99,26 @@ class _Shares(dict[int, float]):
         return share
 
 
-def _weigh(view: View, term: str, light: bool) -> Word:
-    chunks, blocks, turns = (shelf.holding(term) for shelf in (view.chunks, view.blocks, view.turns))
-    known = bool(chunks or blocks) or any(term in entry.terms for entry in view.hot.entries)
+def _word(
+    view: View,
+    term: str,
+    spellings: list[tuple[str, ...]],
+    count: spelling.Count,
+    light: bool,
+    guess: spelling.Guess | None,
+) -> Word:
     size = max(view.chunks.size, view.blocks.size)
-    share = (max(chunks, blocks) + 0.5) / (size + _IMAGINED_CONVERSATIONS)
-    turn_share = (max(turns, blocks) + 0.5) / (max(view.turns.size, size) + 10 * _IMAGINED_CONVERSATIONS)
-    scale = _STRADDLING if not known and words.is_unspaced(term) else 1.0
+    share = (max(count.chunks, count.notes) + 0.5) / (size + _IMAGINED_CONVERSATIONS)
+    passages = max(count.passages + count.tools, count.notes)
+    passage_share = (passages + 0.5) / (max(view.passages.size, size) + 10 * _IMAGINED_CONVERSATIONS)
+    scale = _STRADDLING if not spellings and words.is_unspaced(term) else 1.0
     least = _LIGHT_SHARE if light else _RAREST_SHARE
     return Word(
         term,
+        tuple(spellings),
         scale * (0.05 - math.log(max(share, least))),
-        scale * (0.05 - math.log(max(turn_share, least / 20))),
-        known,
+        scale * (0.05 - math.log(max(passage_share, least / (4 if light else 20)))),
+        bool(count.chunks or count.notes),
+        light,
+        guess,
     )

@@ -6,21 +6,24 @@ from typing import TypeVar
 
 from tiers.home.location import Home
 from tiers.home.settings import load_settings
+from tiers.index.faults import Damaged, Unwritable
 from tiers.index.lifecycle import Index
-from tiers.index.store import Damaged, Unwritable, guarded
 from tiers.notices import Kind
 from tiers.rails.chats import Asker, Audience
 from tiers.rails.errors import RecallError
-from tiers.scope import Filters
+from tiers.scope import Filters, Scope
 from tiers.view import View
 
 T = TypeVar("T")
+
+_ATTEMPTS = 4
 
 
 class Reader:
     def __init__(self, home: Home, progress: Callable[[int, int], None] | None = None) -> None:
         self.home, self.progress = home, progress
         self.index = Index(home)
+        self.followed = False  # True where a watcher keeps the sources in step, so that a question need not
         self._busy = threading.RLock()
 
     def read(
@@ -32,25 +35,43 @@ class Reader:
     ) -> T:
         """`use` runs again if it met damage, or a file that had changed. `patience` bounds the wait for the index."""
         settings = load_settings(self.home)
-        audience, retry_stale = Audience.of(asker, settings), True
+        scope, retry_stale = Scope(Audience.of(asker, settings), filters), True
         with self._busy:
-            for attempt in range(4):
+            for left in reversed(range(_ATTEMPTS)):
+                erasures = self.index.erasures()
                 try:
                     self.index.refresh(patience, self.progress)
-                    with guarded():
-                        view = View(self.home, settings, audience, filters, self.index.store)
-                        if not self.index.whole:
-                            view.log.note(Kind.INDEX_BUILDING)
-                        result = use(view)
+                    view = View(self.home, settings, scope, self.index.store)
+                    if not self.index.whole:
+                        view.log.note(Kind.INDEX_BUILDING)
+                    result = use(view)
                 except (Damaged, Unwritable) as error:
-                    if attempt == 3:
+                    if not left:
                         raise RecallError(f"the index cannot be read, even rebuilt: {error}") from error
-                    self.index.recover(error)
+                    if erasures == self.index.erasures():  # else its files were overwritten under the question
+                        self.index.recover(error)
                     continue
                 finally:
                     self.index.release()
-                if not (view.log.stale and retry_stale and self.index.whole and attempt < 3):
+                if erasures != self.index.erasures():
+                    continue
+                if not (view.log.stale and retry_stale and self.index.whole):
                     break
                 self.index.watch.distrust()
                 patience, retry_stale = patience and patience / 4, False
         return result
+
+    def purge(self) -> None:
+        """After `forget`: leave nothing on its list in the index or the vectors, and index the rest again."""
+        from tiers.index import vector_file
+
+        with self._busy:
+            self.index.purge()
+            vector_file.keep_only(self.home, self.read(lambda view: view.catalog.keys_newest_first()))
+
+    def rescan(self) -> None:
+        """Look at every file, however many there are, and index what changed."""
+        with self._busy:
+            self.index.watch.distrust()
+            self.read(lambda view: None)
+            self.index.note_scanned()

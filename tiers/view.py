@@ -1,75 +1,33 @@
 """The home as one caller may see it, for the length of one question."""
 
-from collections.abc import Iterable
-from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple
+
+from tantivy import Occur
 
 from tiers.home.location import Home
 from tiers.home.settings import Settings
+from tiers.index import facets, schema
+from tiers.index.catalog.reader import Catalog
+from tiers.index.catalog.values import Conversation
 from tiers.index.store import Store
-from tiers.index.term_index import TermIndex
+from tiers.index.term_index import TermIndex, only
 from tiers.l0_hot import Hot, read_hot
 from tiers.notices import Kind, Notice, ReadLog
 from tiers.rails import door
-from tiers.rails.chats import Audience, Chat
-from tiers.rails.masks import one_line
-from tiers.scope import Filters
-from tiers.text.days import Span, day_at
+from tiers.scope import Scope
 
 _LISTED_PROBLEMS = 8
 
 
-class Conversation(NamedTuple):
-    session: str
-    source: str
-    start: float
-    end: float
-    turns: int
-    platform: str
-    group: bool
-    untyped: bool  # a group only because its type is unknown
-
-    @property
-    def days(self) -> Span:
-        return Span(day_at(self.start), day_at(self.end))
-
-
-class Searched(NamedTuple):
-    episodes: int
-    sessions: int
-    first: date | None
-    last: date | None
-
-
 class View:
-    def __init__(self, home: Home, settings: Settings, audience: Audience, filters: Filters, store: Store) -> None:
-        self.home, self.settings, self.audience, self.filters = home, settings, audience, filters
-        self.turns, self.chunks, self.blocks = (TermIndex(index) for index in store.shelves.values())
+    """It only joins its pieces: the scope says what may be seen, and the catalog and the collections keep to it."""
+
+    def __init__(self, home: Home, settings: Settings, scope: Scope, store: Store) -> None:
+        self.home, self.settings, self.scope = home, settings, scope
+        self.audience, self.filters = scope
+        self.catalog = Catalog(store.database, scope, settings)
         self.log = ReadLog()
-        self._catalog = store.catalog
-        self._conversations: dict[str, Conversation | None] = {}
-        span, chat = filters.span or Span(), audience.chat or Chat()
-        self._bound = {
-            "asking": audience.session,
-            "tag": filters.tag,
-            "platform": chat.platform,
-            "chat": chat.id or None,
-            "chat_key": chat.key or None,
-            "start": span.start,
-            "end": span.end,
-            "first": str(span.first),
-            "last": str(span.last),
-        }
-
-    def rows(self, sql: str, **values: Any) -> list[Any]:
-        """Query the catalog. `{sessions}` and `{blocks}` in `sql` stand for what is in view."""
-        sql = sql.format(sessions=self._session_rule, blocks=self._block_rule)
-        return self._catalog.execute(sql, self._bound | values).fetchall()
-
-    @property
-    def narrowed(self) -> bool:
-        return bool(self.audience.chat or any(self.filters))
+        self._indexes = store.indexes
 
     @cached_property
     def hot(self) -> Hot:
@@ -77,87 +35,50 @@ class View:
         return Hot([], (), {}, []) if self.audience.chat else read_hot(self.home)
 
     @cached_property
-    def chunk_scope(self) -> tuple[list[int] | None, list[int]]:
-        """The keys to search (None for all), and the keys to leave out."""
-        if not self.narrowed:
-            return None, self._keys("SELECT key FROM chunks WHERE session = :asking")
-        return self._keys("SELECT key FROM chunks WHERE {sessions} AND end >= :start AND start < :end"), []
+    def passages(self) -> TermIndex:
+        return self._scoped(TermIndex(self._indexes[schema.PASSAGES]))
 
     @cached_property
-    def block_scope(self) -> tuple[list[int] | None, list[int]]:
-        if not self.narrowed:
-            return None, self._keys("SELECT key FROM blocks WHERE tied = :asking")
-        return self._keys("SELECT key FROM blocks WHERE {blocks}"), []
+    def chunks(self) -> TermIndex:
+        return self._scoped(TermIndex(self._indexes[schema.CHUNKS], spans_time=True))
 
-    def conversation(self, session: str | None) -> Conversation | None:
-        if session and session not in self._conversations:
-            found = self.rows("SELECT * FROM conversations WHERE session = :session", session=session)
-            self._conversations[session] = self._conversation(found[0]) if found else None
-        return self._conversations.get(session or "")
+    @cached_property
+    def blocks(self) -> TermIndex:
+        """A block's conversation is known only to the catalog, which checks each block that is found here."""
+        index = TermIndex(self._indexes[schema.BLOCKS])
+        if self.audience.chat or self.filters.tag or self.filters.file:
+            index.scope = [index.of_keys(self.catalog.episode_keys())]
+        elif self.filters.span:
+            index.scope = index.during(self.filters.span)
+        return index
 
     def note_shown(self, conversation: Conversation | None) -> None:
         if conversation and conversation.untyped:
             self.log.note(Kind.UNTYPED_CHAT, conversation.platform)
 
     def unchanged(self, source: str) -> bool:
-        indexed = self.rows("SELECT signature FROM files WHERE source = :source", source=source)
-        same = bool(indexed) and indexed[0][0] == door.signature(self.home, source)
+        same = self.catalog.signature(source) == (door.signature(self.home, source) or 0)
         self.log.stale |= not same
         return same
 
-    def searched(self) -> Searched:
-        """Counts by subtraction and ends by index, so that the usual case visits no rows."""
-        if self.narrowed:
-            sessions, start, end = self.rows(
-                "SELECT count(*), min(start), max(end) FROM conversations"
-                " WHERE {sessions} AND end >= :start AND start < :end"
-            )[0]
-            episodes, *days = self.rows("SELECT count(*), min(day), max(day) FROM blocks WHERE {blocks}")[0]
-        else:
-            sessions, start, end, episodes, *days = self.rows(
-                "SELECT (SELECT count(*) FROM conversations) - (SELECT count(*) FROM conversations"
-                " WHERE session = :asking), (SELECT min(start) FROM conversations WHERE {sessions}),"
-                " (SELECT max(end) FROM conversations WHERE {sessions}),"
-                " (SELECT count(*) FROM blocks) - (SELECT count(*) FROM blocks WHERE tied = :asking),"
-                " (SELECT min(day) FROM blocks WHERE {blocks}), (SELECT max(day) FROM blocks WHERE {blocks})"
-            )[0]
-        ends = [day_at(time) for time in (start, end) if time] + [date.fromisoformat(day) for day in days if day]
-        return Searched(episodes, sessions, min(ends, default=None), max(ends, default=None))
-
     def notices(self) -> list[Notice]:
-        """The warnings for a reply. File names tell of other conversations, so a chat gets none."""
-        if self.audience.chat:
-            return [*self.log.notices, Notice(Kind.CHAT_ONLY)]
-        problems = [row[0] for row in self.rows("SELECT problem FROM problems ORDER BY source DESC, rowid")]
+        problems = self.catalog.problems()
         listed = [Notice(Kind.FILE_PROBLEM, (text,)) for text in (*self.hot.warnings, *problems[:_LISTED_PROBLEMS])]
-        more = len(problems) - _LISTED_PROBLEMS
-        return [*self.log.notices, *listed, *([Notice(Kind.MORE_PROBLEMS, (more,))] if more > 0 else [])]
+        if len(problems) > _LISTED_PROBLEMS:
+            listed.append(Notice(Kind.MORE_PROBLEMS, (len(problems) - _LISTED_PROBLEMS,)))
+        return [*self.log.notices, *([Notice(Kind.CHAT_ONLY)] if self.audience.chat else listed)]
 
     @cached_property
-    def _session_rule(self) -> str:
-        return " AND ".join(["session != :asking", *self._limits("session", "blocks.tied")])
+    def _facets(self) -> list[list[str]]:
+        listed, mixed = self.catalog.sessions_by_list()
+        if listed is not None:
+            return [list(map(facets.of_session, listed))]
+        return [[*wanted, *map(facets.of_session, mixed)] for wanted in facets.wanted(self.scope)]
 
-    @cached_property
-    def _block_rule(self) -> str:
-        rules = ["tied IS NOT :asking", *self._limits("tied", "blocks.key", "key")]
-        return " AND ".join([*rules, "day BETWEEN :first AND :last"] if self.filters.span else rules)
-
-    def _limits(self, session: str, tagged: str, column: str | None = None) -> Iterable[str]:
-        if self.audience.chat:
-            yield (
-                f"{session} IN (SELECT session FROM conversations"
-                " WHERE platform = :platform AND (chat_id = :chat OR chat_key = :chat_key))"
-            )
-        if self.filters.tag:
-            yield f"{column or session} IN (SELECT {tagged} FROM tags JOIN blocks USING (key) WHERE tag = :tag)"
-
-    def _conversation(self, row: Any) -> Conversation:
-        session, source, start, end, turns, *fields = row
-        chat = Chat(*fields)
-        platform = chat.platform if chat.platform.isidentifier() else one_line(chat.platform[:40])
-        return Conversation(
-            session, source, start, end, turns, platform, chat.is_group(self.settings), chat.type_unknown(self.settings)
-        )
-
-    def _keys(self, sql: str) -> list[int]:
-        return [key for (key,) in self.rows(sql)]
+    def _scoped(self, index: TermIndex) -> TermIndex:
+        index.scope = [only(index.among(schema.FACETS, wanted)) for wanted in self._facets]
+        if unwanted := facets.unwanted(self.scope):
+            index.scope.append((Occur.MustNot, index.among(schema.FACETS, unwanted)))
+        if self.filters.span:
+            index.scope += index.during(self.filters.span)
+        return index

@@ -76,20 +76,15 @@ def _dispatch(arguments: list[str], own_process: bool) -> int:
         flags = _flags(arguments[1:], _HOME_FLAGS)[0]
         with Attempt(flags.get("--home"), flags.get("--profile")) as attempt:
             status = forwarded(attempt, arguments)
-            return _run_here(arguments, own_process) if status is None else status
-    return _run_here(arguments, own_process)
+            return _run_here(arguments) if status is None else status
+    return _run_here(arguments)
 
 
-def _run_here(arguments: list[str], own_process: bool) -> int:
+def _run_here(arguments: list[str]) -> int:
     _finish_forgetting(arguments)
     if arguments[:1] == ["ask"] and (plain := _plain_question(arguments[1:])):
-        from tiers.home.location import find_home
-        from tiers.index.prescan import start_scan
-
         words, options = plain
         home, profile = options.get("--home"), options.get("--profile")
-        if own_process:
-            start_scan(find_home(home, profile))
         from recall_skill.cli.asking import ask_and_print
         from recall_skill.request import Request
 
@@ -199,7 +194,7 @@ def _refuse_mistyped_command(arguments: list[str]) -> None:
     # One edit changes two letters of the set at most. Few words come that near, and the others save the import.
     if not (near := [name for name in COMMANDS if name not in _ALSO_WORDS and len(set(name) ^ set(word)) <= 2]):
         return
-    from tiers.spelling import one_edit_apart
+    from tiers.text.edits import one_edit_apart
 
     if meant := [name for name in near if one_edit_apart(word, name)]:
         raise RecallError(f"no command {word!r}; did you mean `recall {meant[0]}`? To search: `recall ask {word}`")

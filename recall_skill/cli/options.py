@@ -25,7 +25,7 @@ def complete_profile(incomplete: str) -> list[str]:
 
 
 def complete_tag(ctx: typer.Context, incomplete: str) -> list[str]:
-    return _completions(ctx, incomplete, lambda view: list(episodes.tag_counts(view)))
+    return _completions(ctx, incomplete, lambda view: list(view.catalog.tag_counts()))
 
 
 def complete_date(ctx: typer.Context, incomplete: str) -> list[str]:

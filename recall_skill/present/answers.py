@@ -1,48 +1,44 @@
-"""A question in words, from search to reply."""
+"""A ranking as a reply."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from recall_skill.present.excerpts import texts_for
 from recall_skill.present.notices import worded
 from recall_skill.present.reasons import reasons_for, why_stopped
-from recall_skill.question.parse import Question
 from recall_skill.reply import ANSWER, CANDIDATES, NOTHING, Hit, Reasons, Reply
-from recall_skill.search import controller
-from recall_skill.search.candidate import Candidate, Ranking
-from recall_skill.search.gate import CONFIDENT, Gate, Step
-from recall_skill.search.tier_reads import Search
+from recall_skill.search.candidates import Asked, Candidate, Ranking
+from recall_skill.search.gate import CONFIDENT, Gate, Step, Trail
 from tiers.notices import Kind
 from tiers.rails.personal import mask_personal
-from tiers.spelling import suggest
+from tiers.spelling import SURE_SLIP, suggest
 from tiers.view import View
 
 _SUGGESTIONS = 2
 
 
-def answer(view: View, question: Question, gate: Gate, limit: int, budget: int) -> Reply:
-    search = Search(view, question, limit)
-    best, trail = controller.run(search, gate)
-    found = best.found[:limit]
-    texts = texts_for(view, found, question, search.query, budget)
+def answer(view: View, asked: Asked, gate: Gate, best: Ranking, trail: Trail, limit: int, budget: int) -> Reply:
+    found = best.hits[:limit]
+    texts = texts_for(view, found, asked, budget)
     if found and view.log.stale and not texts[0]:
         # The file changed under the question, so what confidence rested on is gone.
-        best, trail[-1] = Ranking(best.found), trail[-1]._replace(confidence=0.0)
+        trail[-1] = trail[-1]._replace(confidence=0.0)
     hits = [_hit(one, text) for one, text in zip(found, texts, strict=True) if text or not view.log.stale]
     stop = gate.stop(trail)
-    if stop != CONFIDENT and not question.literal:
-        _suggest_spellings(view, question, search)
-    reasons = reasons_for(best if best.model else Ranking([]), question, search.query, why_stopped(gate, trail, stop))
-    return reply_with(view, gate, hits, trail, reasons)
+    _note_spellings(view, asked, unsure=stop != CONFIDENT and not asked.question.literal, found=bool(hits))
+    return reply_with(view, gate, hits, trail, reasons_for(best, asked, why_stopped(gate, trail, stop)))
 
 
 def reply_with(view: View, gate: Gate, hits: Sequence[Hit], trail: Sequence[Step], reasons: Reasons) -> Reply:
-    stop, searched = gate.stop(trail), view.searched()
+    stop, searched = gate.stop(trail), view.catalog.searched()
     if (
         not hits
-        and not (searched.episodes or searched.sessions or view.narrowed)
+        and not (searched.episodes or searched.sessions or view.scope.narrowed)
         and not view.log.has(Kind.INDEX_BUILDING)
     ):
-        view.log.note(Kind.NO_HISTORY)
+        _note_empty_home(view)
     if (tag := view.filters.tag) and not searched.episodes:
         view.log.note(Kind.UNKNOWN_TAG, tag)
     notices = tuple(view.notices())
@@ -59,24 +55,37 @@ def reply_with(view: View, gate: Gate, hits: Sequence[Hit], trail: Sequence[Step
     )
 
 
+def _note_empty_home(view: View) -> None:
+    from tiers.sources.unfollowed import unfollowed
+
+    if places := unfollowed(Path.home(), os.environ, view.settings):
+        view.log.note(Kind.UNFOLLOWED, ", ".join(f"{platform} in {path}" for platform, path in places))
+    else:
+        view.log.note(Kind.NO_HISTORY)
+
+
 def _hit(one: Candidate, text: str) -> Hit:
     day = one.day
     if one.entry:
         return Hit(one.tier, day, None, one.entry.source, one.entry.line, text)
-    if day and one.conversation and one.conversation.group:
-        return Hit.of(one.tier, day, one.conversation, None, text)
     if day and one.match and one.tier == "L4":
         chunk = one.match.chunk
+        hit = Hit.of(one.tier, day, chunk.conversation, chunk.spot(one.place).line, text)
         # Lines are those of the fullest copy, which is the one that `show` opens.
-        line = chunk.spot(one.place).line if chunk.source == chunk.conversation.source else None
-        return Hit(one.tier, day, one.session, chunk.source, line, text)
-    assert one.episode
-    return Hit(one.tier, day, one.session, one.episode.source, one.episode.line, text)
+        if hit.quoted and chunk.source != hit.source:
+            hit = replace(hit, source=chunk.source, line=None)
+    else:
+        assert one.episode
+        hit = Hit.of_episode(one.tier, one.episode, one.conversation, text)
+    return replace(hit, superseded_by=one.superseded_by) if one.superseded_by else hit
 
 
-def _suggest_spellings(view: View, question: Question, search: Search) -> None:
-    terms = [word.term for word in search.query.words if not word.known and word.term not in question.light]
-    unknown, shown = (question.spelled.get(term, "") for term in terms), mask_personal(question.text)
-    for typed in [word for word in unknown if word.isalpha() and word in shown][:_SUGGESTIONS]:
-        if meant := suggest(view, typed):
-            view.log.note(Kind.MISSPELT, typed, meant)
+def _note_spellings(view: View, asked: Asked, *, unsure: bool, found: bool) -> None:
+    typed = {word: asked.question.spelled.get(word.term, "") for word in asked.query.words[::-1] if not word.light}
+    odd = {word: text for word, text in typed.items() if text.isalpha() and (word.guess or not word.spellings)}
+    shown = mask_personal(asked.question.text) if odd else ""
+    for word, text in [(word, text) for word, text in odd.items() if text in shown][:_SUGGESTIONS]:
+        if word.guess and word.guess.corrected:
+            view.log.note(Kind.CORRECTED if found else Kind.MISSPELT, text, word.guess.corrected)
+        elif unsure and not word.guess and len(text) < SURE_SLIP and (meant := suggest(view, text)):
+            view.log.note(Kind.MISSPELT, text, meant)

@@ -3,27 +3,34 @@
 import time
 from collections.abc import Sequence
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from recall_skill.present.answers import reply_with
-from recall_skill.present.excerpts import GAP, stand_in
+from recall_skill.present.cutting import GAP, clipped
+from recall_skill.present.excerpts import stand_in
 from recall_skill.reply import Hit, Reasons, Reply
-from recall_skill.search.candidate import Candidate
-from recall_skill.search.controller import Trail
-from recall_skill.search.gate import Gate
+from recall_skill.search.gate import Gate, Trail
 from tiers import chunks
 from tiers import l1_l3_episodes as episodes
+from tiers.index.catalog.values import Conversation, Episode
 from tiers.notices import Kind
 from tiers.sources.turns import ASSISTANT, ROLES, USER
-from tiers.text.days import EARLIEST, Span, day_at
-from tiers.view import Conversation, View
+from tiers.text.days import EARLIEST, Span, day_at, day_start
+from tiers.view import View
 
 _LATELY = timedelta(6)
 _SURE = 0.95  # the only conversation of its day; the rest is the chance of a misremembered date
 
 
+class _Event(NamedTuple):
+    tier: str
+    episode: Episode | None
+    conversation: Conversation | None
+
+
 def what_happened_lately(view: View, newest: bool | None, gate: Gate, limit: int, budget: int) -> Reply:
     """With no date either: the last or first conversation, or those of `since` and `until`, or of the latest week."""
-    searched = view.searched()
+    searched = view.catalog.searched()
     first, last = searched.first or EARLIEST, searched.last or EARLIEST
     if newest is not None:
         day = last if newest else first
@@ -55,7 +62,9 @@ def what_happened(
     events = _events(view, spans)
     step = -1 if latest or spans[0].first == EARLIEST else 1
     # Scheduled runs give way to conversations.
-    kept = sorted(events[::step], key=lambda event: event[1].cron)[: 1 if only_one else limit]
+    kept = sorted(events[::step], key=lambda event: bool((talk := event[1].conversation) and talk.routine))[
+        : 1 if only_one else limit
+    ]
     listed = sorted(kept, key=lambda event: event[0])
     if only_one:
         events = listed
@@ -74,19 +83,20 @@ def what_happened(
     return reply_with(view, gate, [hit for hit in hits if hit.text or not view.log.stale], trail, reasons)
 
 
-def _events(view: View, spans: Sequence[Span]) -> list[tuple[float, Candidate]]:
-    events: dict[object, tuple[float, Candidate]] = {}
+def _events(view: View, spans: Sequence[Span]) -> list[tuple[float, _Event]]:
+    events: dict[object, tuple[float, _Event]] = {}
     for span in spans:
-        for episode in episodes.during(view, span):
-            one = Candidate("L3", episode=episode, conversation=view.conversation(episode.session))
-            started = one.conversation and day_at(one.conversation.start) == episode.day and one.conversation.start
-            events.setdefault(one.key, (started or one.time, one))
+        for episode in view.catalog.episodes_during(span):
+            talk = view.catalog.conversation(episode.session)
+            started = talk and day_at(talk.start) == episode.day and talk.start
+            written = day_start(episode.day) + 60 * (episode.minute or 0) + episode.line / 1e6
+            events.setdefault(episode.session or episode, (started or written, _Event("L3", episode, talk)))
         for conversation, start in episodes.conversations_during(view, span):
-            events.setdefault(conversation.session, (start, Candidate("L5", conversation=conversation)))
+            events.setdefault(conversation.session, (start, _Event("L5", None, conversation)))
     return sorted(events.values(), key=lambda event: event[0])
 
 
-def _hit(view: View, one: Candidate, start: float, room: int, *, alone: bool) -> Hit:
+def _hit(view: View, one: _Event, start: float, room: int, *, alone: bool) -> Hit:
     conversation, episode = one.conversation, one.episode
     day: date = episode.day if episode else day_at(start)
     if conversation and conversation.group:
@@ -95,7 +105,7 @@ def _hit(view: View, one: Candidate, start: float, room: int, *, alone: bool) ->
         text = clipped(episodes.text_of(view, episode) or "", room)
         if alone and conversation and text and room - len(text) > 100:
             text += f"\n{GAP}\n{_outline(view, conversation, start, room - len(text) - 3)[1]}"
-        return Hit(one.tier, day, one.session, episode.source, episode.line, text)
+        return Hit.of_episode(one.tier, episode, conversation, text)
     assert conversation
     return Hit.of(one.tier, day, conversation, *_outline(view, conversation, start, room))
 
@@ -107,18 +117,14 @@ def _outline(view: View, conversation: Conversation, start: float, room: int) ->
         for chunk in chunks.of_session(view, conversation.session)
         if chunk.end >= start and day_at(chunk.start) <= day_at(start)
         for place in range(chunk.size)
-        if (spot := chunk.spot(place)).time >= start and day_at(spot.time) == day_at(start)
+        if (spot := chunk.spot(place)).time >= start and day_at(spot.time) == day_at(start) and not spot.start
     ]
     opening = [turn for turn in turns if turn[2].role == USER][:1] or turns[:1]
     closing = [turn for turn in turns if turn[2].role == ASSISTANT and turn not in opening][-1:]
     lines = [
         clipped(f"{ROLES[spot.role]}: {text}", min(600, (room - 3) // 2 if closing else room))
         for chunk, place, spot in opening + closing
-        for text in chunk.quote([place]).values()
+        for text in chunk.quote([place], whole_turns=True).values()
     ]
     skipped = closing and turns.index(closing[0]) > turns.index(opening[0]) + 1 and all(lines)
     return opening[0][2].line if opening else None, (f"\n{GAP}\n" if skipped else "\n").join(lines)
-
-
-def clipped(text: str, room: int) -> str:
-    return text if len(text) <= room else (text[: room - 1].rstrip() + GAP if room > 0 else "")

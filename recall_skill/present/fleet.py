@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from recall_skill.present.date_listing import clipped
+from recall_skill.present.cutting import clipped
 from recall_skill.present.notices import worded
 from recall_skill.reply import ANSWER, Reply
 from tiers.home.location import Home
+from tiers.index.catalog.values import Searched
 from tiers.notices import Kind, Notice
 from tiers.rails.errors import RecallError
-from tiers.view import Searched
 
 
 def ask_all(homes: Sequence[Home], ask: Callable[[Home], Reply], limit: int, budget: int) -> Reply:

@@ -17,11 +17,12 @@ _WORDING = {
     Kind.SOURCE_PROBLEM: "{}",
     Kind.ANY_SECRET: "secrets are masked before they are searched, so any secret matches this one",
     Kind.MODEL_OFF: "search by meaning is off: {}",
+    Kind.UNFOLLOWED: "this home has no history yet, but there are logs of {}; `recall setup` follows them",
     Kind.NO_HISTORY: (
-        "this home has no history yet: `recall hermes install` captures new conversations,"
-        " and `recall import` brings in old ones"
+        "this home has no history yet: `recall setup` follows your agents, and `recall import` brings in other logs"
     ),
     Kind.UNKNOWN_TAG: "no episode here has the tag “{}”; `recall tags` lists them",
+    Kind.CORRECTED: "“{}” occurs nowhere, so “{}” was searched for",
     Kind.MISSPELT: "“{}” occurs nowhere; did you mean “{}”?",
     Kind.TWO_DATES: "{} can be {} or {}; both readings were tried",
     Kind.NEAREST_DAYS: "nothing happened then; the nearest active days are {}",

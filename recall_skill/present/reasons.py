@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 
-from recall_skill.question.parse import Question
 from recall_skill.ranking import weights
 from recall_skill.reply import Reasons
-from recall_skill.search.candidate import Ranking
+from recall_skill.search.candidates import REREAD, WORDS, Asked, Ranking
 from recall_skill.search.gate import CONFIDENT, PLATEAU, Gate, Step
-from tiers.query import Query
 from tiers.rails.personal import mask_personal
 
 _CLOSE = 0.25  # of `lead`
 
 
-def reasons_for(best: Ranking, question: Question, query: Query, stopped: str) -> Reasons:
-    if not best.found:
+def reasons_for(best: Ranking, asked: Asked, stopped: str) -> Reasons:
+    if not best.hits:
         return Reasons(stopped=stopped)
-    return Reasons(_won(best, question), _doubt(best, question, query), stopped, tuple(query.terms))
+    return Reasons(_won(best, asked), _doubt(best, asked), stopped, asked.query.shown_terms)
 
 
 def why_stopped(gate: Gate, trail: Sequence[Step], stop: str) -> str:
@@ -29,34 +27,45 @@ def why_stopped(gate: Gate, trail: Sequence[Step], stop: str) -> str:
     return f"no tier was left to read, and confidence ended at {confidence:.2f}, under {gate.confident:g}"
 
 
-def _won(best: Ranking, question: Question) -> str:
-    first, *rest = best.found
-    said = [weights.INPUTS["exact"]] if first.exact else []
-    if question.newest is not None:
+def _won(best: Ranking, asked: Asked) -> str:
+    first, *rest = best.hits
+    question = asked.question
+    if first.match and first.match.named:
+        return "it is the session that was named"
+    if first.match and first.match.change:
+        return f"it is the {'first' if question.newest is False else 'last'} fitting conversation that changed the file"
+    said = ["it holds the text, word for word"] if best.features.get("exact") else []
+    if question.newest is not None and not question.current:
         said.append(f"it is the {'newest' if question.newest else 'oldest'} of the good matches")
-    if first.inputs.get("theme"):
-        said.append("it is tagged with the theme")
+    if any(one.superseded_by for one in rest):
+        said.append("it changed what an earlier conversation had settled")
     if not said:
-        rival = next((one.inputs for one in rest if one.tier == first.tier), {})
-        model = weights.fitted()[best.model.replace("sure", "rank").replace("exact", "transcripts")]
-        gains = {name: w * (first.inputs.get(name, 0.0) - rival.get(name, 0.0)) for name, w in model.items() if w > 0}
-        said = [weights.INPUTS[name] for name in sorted(gains, key=gains.__getitem__)[:-3:-1] if gains[name] > 0]
+        talk = best.features["talk"]
+        rival = rest[0].features if rest else {}
+        model = weights.blended(WORDS, talk) | {"read": weights.blended(REREAD, talk)["read"]}
+        gains = {name: w * (first.features.get(name, 0.0) - rival.get(name, 0.0)) for name, w in model.items() if w > 0}
+        said = [weights.FEATURES[name] for name in sorted(gains, key=gains.__getitem__)[:-3:-1] if gains[name] > 0]
     said = said or ["it is the latest of equal matches"]
     return "; ".join([*said, f"its best passage holds {first.coverage:.0%} of the question's words, by rarity"])
 
 
-def _doubt(best: Ranking, question: Question, query: Query) -> str:
-    first, inputs, shown = best.found[0], best.inputs or {}, mask_personal(question.text)
-    if question.error and not first.exact:
+def _doubt(best: Ranking, asked: Asked) -> str:
+    first, features, question = best.hits[0], best.features, asked.question
+    if features.get("other_error"):
         return "this exact error never came up; these only resemble it"
-    lacking = (question.spelled.get(term, "") for bit, term in enumerate(query.terms) if not first.words >> bit & 1)
-    said = []
-    if missing := list(dict.fromkeys(word for word in lacking if word and word in shown))[:5]:
+    if features.get("unchanged"):
+        return "no conversation changed that file; these only read or mention it"
+    held = {term for bit, term in enumerate(asked.query.terms) if first.words >> bit & 1}
+    lacking = (word for term, word in question.spelled.items() if term in asked.query.terms and term not in held)
+    said, shown = [], mask_personal(question.text)
+    if missing := list(dict.fromkeys(word for word in lacking if word in shown))[:5]:
         said.append(f"the first lacks {', '.join(f'“{word}”' for word in missing)}")
-    if inputs.get("off_date"):
-        said.append("the first is not from the date asked for")
-    if first.entry and question.past:
-        said.append("hot memory says what is so, not what happened")
-    if len(best.found) > 1 and inputs.get("lead", 0.0) < _CLOSE:
-        said.append("several match about equally well")
+    doubts = {
+        "the first is not from the date asked for": features.get("off_date"),
+        "the first is from another project": features.get("elsewhere") or features.get("away"),
+        "that name fits several": features.get("ambiguous"),
+        weights.FEATURES["hot_on_past"]: features.get("hot_on_past"),
+        "several match about equally well": len(best.hits) > 1 and features.get("lead", 0.0) < _CLOSE,
+    }
+    said += [doubt for doubt, holds in doubts.items() if holds]
     return "; ".join(said) or "the words are there, but too common or too far apart to be sure"

@@ -6,19 +6,22 @@ import time
 from datetime import date
 
 from recall_skill.present.answers import reply_with
-from recall_skill.present.date_listing import clipped
-from recall_skill.present.excerpts import GAP, stand_in
+from recall_skill.present.cutting import GAP, clipped
+from recall_skill.present.excerpts import stand_in
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import Hit, Reasons, Reply
-from recall_skill.search.controller import Trail
-from recall_skill.search.gate import Gate
+from recall_skill.search.gate import Gate, Trail
+from tiers import l4_exact
 from tiers import l5_transcript as transcript
+from tiers.index.catalog.values import Conversation
 from tiers.l5_transcript import ShownTurn
 from tiers.notices import Kind
 from tiers.rails.errors import RecallError
+from tiers.sources.turns import ROLES
 from tiers.text import words
 from tiers.text.days import Span, day_at
-from tiers.view import Conversation, View
+from tiers.text.exact import Needle
+from tiers.view import View
 
 _SURE = 0.99  # the text or the session was named outright
 
@@ -57,9 +60,11 @@ def open_session(view: View, target: str, around: int | None, budget: int | None
 def find_exact(view: View, text: str, gate: Gate, limit: int, budget: int) -> Reply:
     """L4, for text as it stands."""
     trail, began = Trail(), time.perf_counter()
-    found = list(itertools.islice(transcript.grep(view, text), limit))
+    found = list(itertools.islice(l4_exact.holders(view, Needle(text)), limit))
     room, hits = budget // max(1, len(found)), []
-    for conversation, turns in found:
+    for conversation, held in found:
+        spots = ((chunk.spot(place), said) for chunk, place, said in held)
+        turns = [ShownTurn(spot.line, ROLES[spot.role], spot.time, said) for spot, said in spots]
         shown = _matching_lines(turns, text) if turns else stand_in(view, conversation, text)
         day, line = (day_at(turns[0].time), turns[0].line) if turns else (day_at(conversation.start), None)
         hits.append(Hit.of("L4", day, conversation, line, clipped(shown, room)))
@@ -74,7 +79,8 @@ def _matching_lines(turns: list[ShownTurn], text: str) -> str:
     lines = []
     for turn in turns:
         wanted = text.lower() if text.lower() in turn.text.lower() else "[masked "
-        at = max(0, turn.text.lower().find(wanted))
+        if (at := turn.text.lower().find(wanted)) < 0:  # it stands there with other accents or spacing
+            wanted, at = "", Needle(text).best_line(turn.text)[1]
         start = max(turn.text.rfind("\n", 0, at) + 1, at - 100)
         after = turn.text[at + len(wanted) :][:200].partition("\n")[0]
         lines.append(f"{turn.role} (line {turn.line}): {turn.text[start : at + len(wanted)]}{after}")

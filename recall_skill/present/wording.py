@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from tiers.view import Searched
+from tiers.index.catalog.values import Searched
 
 _WEEKDAYS = "Mon Tue Wed Thu Fri Sat Sun".split()
 MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()

@@ -65,10 +65,6 @@ class Question(NamedTuple):
     def spans(self) -> list[Span]:
         return [span for phrase in self.dates for span in phrase.spans]
 
-    @property
-    def names(self) -> list[str]:
-        return []
-
 
 def parse_question(text: str, today: date, *, exact: bool = False) -> Question:
     if not isinstance(text, str):

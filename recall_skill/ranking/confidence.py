@@ -1,83 +1,134 @@
-"""The chance that the first hit is the right one. Everything that it rests on is gathered here."""
+"""One model for three chances: the first hit is right; something else related is; or it never came up."""
 
 import math
 
-from recall_skill.question.parse import Question
 from recall_skill.ranking import weights
-from recall_skill.ranking.order import peers
-from recall_skill.search.candidate import Candidate, Ranking
-from tiers.query import Query
+from recall_skill.ranking.features import candidates_in
+from recall_skill.ranking.order import ordered, outright, scored, talk_among
+from recall_skill.search.candidates import MEANING, REREAD, WORDS, Asked, Candidate, Evidence, Ranking
 from tiers.text.exact import RETYPED
 
 _ENOUGH_LEAD = 4.0
 _ENOUGH_WORDS, _ENOUGH_RARE_WORDS = 6, 4
 _RARE = 1.5  # a word in under a quarter of the conversations
+_OF_FIRST = (
+    *("passage", "passages", "window", "exchange", "recurring", "spoken", "request", "conclusion", "title", "pairs"),
+    *("opening", "length", "size", "summary", "theme", "command", "asked_command", "edit", "date"),
+)
 
 
-def judge(ranked: list[Candidate], kind: str, question: Question, query: Query) -> Ranking:
-    """`kind` is `notes`, `transcripts` or `meaning`, and picks the fitted model."""
-    if not ranked:
-        return Ranking([])
-    first, rivals = ranked[0], _rivals(ranked, question)
-    inputs = _inputs(first, rivals, question, query)
-    pasted = question.error or (first.exact >= RETYPED and (first.coverage >= weights.GOOD or not question.literal))
-    model = "sure_exact" if pasted else f"sure_{kind}"
-    confidence = _with_margin(1 / (1 + math.exp(-weights.weighed(model, inputs))))
-    if not pasted and inputs.get("coverage", 0.0) <= 0.5 and inputs.get("meaning", 0.0) < weights.SAME_MEANING:
-        confidence = min(confidence, weights.HALF_HELD)
-    if inputs["alone"] and not pasted and (query.young or not first.match):
-        confidence = max(confidence, weights.LONE)
-    if not pasted and _lacks_particular(first, question, query):
-        confidence = min(confidence, weights.HALF_HELD)
-    return Ranking(ranked, confidence, model, inputs)
+def judge(asked: Asked, evidence: Evidence) -> Ranking:
+    found = candidates_in(asked, evidence)
+    return judged(found, asked, evidence.stages) if found else Ranking([])
 
 
-def _with_margin(chance: float) -> float:
-    """A wrong answer costs more than a list, so chances just over the threshold are stated just under it."""
-    return chance - weights.MARGIN * max(0.0, 1 - abs(chance - 0.7 - weights.MARGIN) / (2 * weights.MARGIN))
+def judged(found: list[Candidate], asked: Asked, stages: tuple[str, ...]) -> Ranking:
+    scored(found, asked, stages)
+    ranked, peers = ordered(found, asked)
+    features = _features(ranked, peers, asked, stages)
+    talk = features["talk"] = talk_among(found)
+    odds = (weights.weighed(weights.blended(row, talk), features) for row in ("right", "absent"))
+    right, absent = (math.exp(min(30.0, logarithm)) for logarithm in odds)
+    total = 1 + right + absent
+    return Ranking(ranked, right / total, WORDS in stages and absent / total >= weights.ABSENT, features)
 
 
-def _lacks_particular(first: Candidate, question: Question, query: Query) -> bool:
-    """A name that the home has never seen, or a number that the hit lacks, may well mean another thing of its kind."""
-    held = first.match.words if first.match else first.words
-    numbers = query.mask(term for term in query.terms if term.isdigit())
-    return bool(query.mask(question.names) & ~query.mask(query.known) or numbers & ~held)
-
-
-def _rivals(ranked: list[Candidate], question: Question) -> list[Candidate]:
-    """Not those that a rule puts behind the first: inexact ones, cron runs, or earlier ones for "last"."""
-    first = ranked[0]
-    settled = peers(ranked, question) if question.newest is not None else [first]
-    return [one for one in ranked if one not in settled and one.exact >= first.exact and (first.cron or not one.cron)]
-
-
-def _inputs(first: Candidate, rivals: list[Candidate], question: Question, query: Query) -> dict[str, float]:
-    gaps = [min(first.score - rival.score, 30.0) for rival in rivals]
-    share = 1 / (1 + sum(math.exp(-max(gap, -30.0)) for gap in gaps))
-    off_date = 1 - first.inputs.get("date", 0.0) if question.dates else 0.0
-    rare = query.mask(word.term for word in query.words if word.rarity > _RARE)
-    return {
-        **first.inputs,
+def _features(
+    ranked: list[Candidate], peers: list[Candidate], asked: Asked, stages: tuple[str, ...]
+) -> dict[str, float]:
+    first, question, level = ranked[0], asked.question, outright(ranked[0], asked)
+    # Rivals are not those that a rule puts behind the first: inexact ones, routine runs, or earlier ones for "last".
+    rivals = [one for one in ranked if one not in peers and outright(one, asked) >= level]
+    rivals = [one for one in rivals if first.routine or not one.routine]
+    own = first.features
+    features = {name: own.get(name, 0.0) for name in _OF_FIRST} | _of_rivals(first, peers, rivals, asked)
+    features |= _of_words(first, ranked, asked)
+    if level:  # the words have little to add to the very thing
+        features = {name: value * weights.BESIDE_OUTRIGHT for name, value in features.items()}
+    elif not question.error:
+        features |= _of_models(first, ranked, rivals, stages)
+    changed = bool(first.match and first.match.change)
+    return features | {
         "bias": 1.0,
-        "share": share,
-        "lead": max(0.0, min([*gaps, _ENOUGH_LEAD])) / _ENOUGH_LEAD,
-        "closer": first.inputs.get("meaning", 0.0) - max((one.inputs.get("meaning", 0.0) for one in rivals), default=0),
-        "clear": share * first.inputs.get("window" if first.match else "sentence", 0.0),
-        "held": min(first.words.bit_count(), _ENOUGH_WORDS) / _ENOUGH_WORDS,
-        "rare": min((first.words & rare).bit_count(), _ENOUGH_RARE_WORDS) / _ENOUGH_RARE_WORDS,
-        "specific": min([_RARE, *(word.rarity for word in query.words)]) / _RARE,
-        "alone": float(not off_date and _alone(first, rivals, query)),
-        "unknown": query.unknown,
-        "off_date": off_date,
-        "exact": float(bool(first.exact)),
-        "whole_text": float(first.exact >= RETYPED),
+        "off_date": 1 - own["date"] if question.dates else 0.0,
+        "elsewhere": float(bool(asked.projects) and not own["named_project"]),
+        "away": float(bool(asked.project) and not (asked.projects or own["own_project"])),
+        "current": float(question.current),
+        "exact": float(bool(level)),
+        "whole_text": float(level >= RETYPED),
+        "whole_error": float(level >= RETYPED and question.error),
+        "other_error": float(question.error and level < RETYPED),
+        "resembles": first.coverage * (question.error and level < RETYPED),
+        "changed": float(changed),
+        "named": float(bool(first.match and first.match.named)),
+        "ambiguous": float(level == weights.NAMED and _ambiguous(ranked, asked)),
+        "unchanged": float(question.changed and not changed),
+        "note": own.get("note", 0.0),
+        "unopened": float(WORDS not in stages),
+        "extract_only": float(WORDS not in stages and "extract" in own),
+        "hot_on_past": float(bool(first.entry) and (question.past or (question.when and WORDS not in stages))),
     }
 
 
-def _alone(first: Candidate, rivals: list[Candidate], query: Query) -> bool:
-    """It holds every word, close together, and nothing else comes near."""
-    if first.match:
-        close = first.inputs["coverage"] > 0.999 and (not rivals or first.inputs["window"] > 0.5)
-    else:
-        close = first.words == query.everything and (not rivals or first.inputs["sentence"] > weights.GOOD)
-    return close and all(rival.coverage < weights.RIVAL for rival in rivals)
+def _of_rivals(first: Candidate, peers: list[Candidate], rivals: list[Candidate], asked: Asked) -> dict[str, float]:
+    top = max(one.score for one in peers)
+    gaps = [max(-30.0, min(top - rival.score, 30.0)) for rival in rivals]
+    share = 1 / (1 + sum(math.exp(-gap) for gap in gaps))
+    whole = first.held == asked.query.everything
+    alone = whole and (first.coverage > 0.999 or not rivals) and all(r.coverage < weights.RIVAL for r in rivals)
+    return {
+        "share": share,
+        "lead": max(0.0, min([*gaps, _ENOUGH_LEAD])) / _ENOUGH_LEAD,
+        "clear": share * first.features["window"],
+        "ahead": first.coverage - max((one.coverage for one in rivals), default=0.0),
+        "alone": float(alone),
+        "young_alone": float(alone and (asked.query.young or not first.match)),
+        "overtook": min(top - first.score, _ENOUGH_LEAD) / _ENOUGH_LEAD * (not outright(first, asked)),
+    }
+
+
+def _of_words(first: Candidate, ranked: list[Candidate], asked: Asked) -> dict[str, float]:
+    query = asked.query
+    telling = [(1 << bit, word) for bit, word in enumerate(query.words) if not word.light]
+    rare = sum(bit for bit, word in telling if word.rarity > _RARE)
+    unknown = sum(bit for bit, word in telling if not word.spellings)
+    unspoken = sum(bit for bit, word in telling if word.spellings and not word.spoken)
+    lacking = [word.rarity for bit, word in telling if not first.held & bit]
+    half = 2 * first.held.bit_count() >= len(query.words)
+    return {
+        "coverage": first.coverage,
+        "most": max(one.coverage for one in ranked),
+        "held": min(first.words.bit_count(), _ENOUGH_WORDS) / _ENOUGH_WORDS,
+        "rare": min((first.words & rare).bit_count(), _ENOUGH_RARE_WORDS) / _ENOUGH_RARE_WORDS,
+        "specific": min([_RARE, *(word.rarity for word in query.words)]) / _RARE,
+        "unknown": query.coverage(unknown),
+        "any_unknown": float(query.coverage(unknown) > 0.05),
+        "unspoken": query.coverage(unspoken),
+        "guessed": query.coverage(sum(bit for bit, word in telling if word.guess)),
+        "lacks_rarest": max(lacking, default=0.0) / max((word.rarity for _, word in telling), default=1.0),
+        "lacks_many": min(len(lacking), 3) / 3,
+        "lacks_number": float(bool(query.mask(asked.question.numbers) & ~first.held)),
+        "young_half": float(half and (query.young or not first.match)),
+    }
+
+
+def _of_models(
+    first: Candidate, ranked: list[Candidate], rivals: list[Candidate], stages: tuple[str, ...]
+) -> dict[str, float]:
+    found = {}
+    for stage, name in ((MEANING, "meaning"), (REREAD, "read")):
+        if stage in stages:
+            own = first.features.get(name, 0.0)
+            found[stage + "_stage"], found[name] = 1.0, own
+            found[f"{name}_lead"] = own - max((one.features.get(name, 0.0) for one in rivals), default=0.0)
+            found[f"{name}_most"] = max(one.features.get(name, 0.0) for one in ranked)
+    return found
+
+
+def _ambiguous(ranked: list[Candidate], asked: Asked) -> bool:
+    """The name fits several sessions, or files in several folders."""
+    near = [
+        one.match for one in ranked if one.match and one.features["own_project"] >= ranked[0].features["own_project"]
+    ]
+    files = {match.change.relative.split("/")[-2:][0] for match in near if match.change}
+    return sum(match.named for match in near) > 1 or (len(files) > 1 and "/" not in asked.question.file)

@@ -1,98 +1,160 @@
-"""Putting one tier's finds in order: the fitted score, then the rules that outrank it."""
+"""Putting the candidates in order: the fitted score of each stage, then what was asked for outright, then time."""
 
 import math
 
-from recall_skill.question.parse import Question
 from recall_skill.ranking import weights
-from recall_skill.search.candidate import Candidate
-from tiers.query import Query
-from tiers.sources.turns import ASSISTANT
+from recall_skill.search.candidates import MEANING, REREAD, WORDS, Asked, Candidate
+from tiers.index import schema
 
 _OTHER_COPY = 1.0  # a lesser copy of a session is used only if it matches this much better
 
 
-def rank(found: list[Candidate], model: str, question: Question, query: Query) -> list[Candidate]:
-    """Best first, one per conversation, and none below the relevance floor."""
-    for one in found:
-        one.score = weights.weighed(model, one.inputs) + weights.THEME * one.inputs.get("theme", 0.0)
-    names = query.mask(question.names)
-    if not any(_relevant(one, names, query) for one in found):
-        return []
+def scored(found: list[Candidate], asked: Asked, stages: tuple[str, ...], until: str = "") -> None:
+    """Each stage's score starts from the one before it. `until` stops short of one stage's weights, to fit them."""
+    _describe_time(found, asked)
+    talk = talk_among(found)
+    for stage in (WORDS, *(stage for stage in (MEANING, REREAD) if stage in stages)):
+        if stage == REREAD:
+            _fill_unread(found)
+        if stage == until:
+            return
+        own = weights.blended(stage, talk)
+        for one in found:
+            one.score = one.features["earlier"] = weights.weighed(own, one.features)
+
+
+def talk_among(found: list[Candidate]) -> float:
+    """The share of mere talk. In work, the request and the closing words tell most; in talk, any turn may."""
+    work = sum(one.match.chunk.has_tools if one.match else bool(_project(one)) for one in found)
+    return 1 - work / len(found)
+
+
+def ordered(found: list[Candidate], asked: Asked) -> tuple[list[Candidate], list[Candidate]]:
+    """Best first, one per conversation. With it, the leading ones that only time puts in order."""
     best = max(one.coverage for one in found)
-    spoken = max((one.coverage for one in found if not one.cron), default=0.0)
+    spoken = max((one.coverage for one in found if not one.routine), default=0.0)
 
     def standing(one: Candidate) -> tuple[bool, bool, int, float, float]:
-        # A scheduled run repeats itself, so it comes after any conversation that matches about as well.
-        routine = one.cron and spoken >= weights.RIVAL * one.coverage
+        # A run without a person repeats or retells, so it comes after any conversation that matches about as well.
+        behind = one.routine and spoken >= weights.ROUTINE_RIVAL * one.coverage
         lesser = bool(one.match and one.match.chunk.source != one.match.chunk.conversation.source)
-        return bool(one.exact), not routine, one.exact, one.score - _OTHER_COPY * lesser, one.time
+        return bool(outright(one, asked)), not behind, outright(one, asked), one.score - _OTHER_COPY * lesser, one.time
 
     kept: dict[object, Candidate] = {}
     for one in sorted(found, key=standing, reverse=True):
-        on_date = one.inputs.get("date", 0.0) > 0.5
-        if one.coverage >= weights.RUNNER_UP_FLOOR * best or on_date or _relevant(one, names, query):
+        close = one.features["date"] > 0.5 or one.features.get("meaning", 0.0) > weights.MEANING_FLOOR
+        if not kept or outright(one, asked) or close or one.coverage >= weights.RUNNER_UP_FLOOR * best:
             kept.setdefault(one.key, one)
-    return _in_time_order(list(kept.values()), question)
+    ranked = list(kept.values())
+    leading = sorted(_peers(ranked, asked), key=lambda one: one.time, reverse=asked.question.newest is not False)
+    ranked = leading + [one for one in ranked if one not in leading]
+    _mark_superseded(ranked, asked)
+    return ranked, leading
 
 
-def peers(ranked: list[Candidate], question: Question) -> list[Candidate]:
-    """The finds that time alone puts in front."""
-    first = ranked[0]
-    alike = [one for one in ranked if one.exact == first.exact and one.cron == first.cron]
-    if first.exact and question.newest is not None:
+def outright(one: Candidate, asked: Asked) -> int:
+    """How squarely it is the very thing named: the session, a write to the file, or the text. 0 if it is not."""
+    if one.match and (one.match.named or one.match.change):
+        return weights.NAMED
+    question = asked.question
+    return (
+        one.exact
+        if question.error or not question.literal or one.coverage >= weights.RIVAL or _only_needle(asked)
+        else 0
+    )
+
+
+def _only_needle(asked: Asked) -> bool:
+    needle, query = asked.question.needle, asked.query
+    return bool(needle and query.coverage(query.mask_in(needle.text)) >= weights.RIVAL)
+
+
+def _peers(ranked: list[Candidate], asked: Asked) -> list[Candidate]:
+    first, question = ranked[0], asked.question
+    level, date = outright(first, asked), first.features["date"]
+    alike = [one for one in ranked if outright(one, asked) == level and one.routine == first.routine]
+    alike = [one for one in alike if one.features["date"] >= date and _as_near(one, first)]
+    if level and (question.newest is not None or question.error or (question.changed and _only_file(asked))):
         return alike
-    if question.newest is not None:
-        best = max(one.coverage for one in alike)
-        date = first.inputs.get("date", 0.0)
-        if best <= 0.5:  # the words say little, so meaning, if it was consulted, tells which are good
-            alike = [one for one in alike if one is first or _likeness(one) >= weights.GOOD * _likeness(first)]
-        return [
-            one
-            for one in alike
-            if one is first or (one.coverage >= weights.GOOD * best and one.inputs.get("date", 0.0) >= date)
-        ]
-    if first.exact and question.error:
-        return [one for one in alike if one.inputs.get("date") == first.inputs.get("date")]
-    latest = max((one for one in alike if _as_good(one, first, question)), key=lambda one: one.time)
-    return [latest]
+    if question.newest is not None and not question.current:
+        return [one for one in alike if one is first or _as_full(one, first)]
+    later = [one for one in alike if one.time > first.time and _restates(one, first, asked)]
+    return [first, *later]
 
 
-def _as_good(one: Candidate, first: Candidate, question: Question) -> bool:
-    """Whether the two may be statements of one fact, so that the later should stand."""
-    slack = weights.LATER
-    unit = "turn" if first.match else "sentence"
-    if one.inputs.get(unit, 0.0) > weights.GOOD * first.inputs.get(unit, 0.0):
-        if first.coverage > 0.5 and not question.past:
-            slack = weights.LATER_STANDING
-        elif first.coverage > 0.999:
-            slack = weights.LATER_WHOLE
-    return one.words == first.words and abs(first.score - one.score) < slack
+def _as_near(one: Candidate, first: Candidate) -> bool:
+    """Time does not take a question out of the project that it is about."""
+    return all(one.features[name] >= first.features[name] for name in ("named_project", "own_project"))
 
 
-def _in_time_order(ranked: list[Candidate], question: Question) -> list[Candidate]:
-    leading = sorted(peers(ranked, question), key=lambda one: one.time, reverse=question.newest is not False)
-    return leading + [one for one in ranked if one not in leading]
+def _only_file(asked: Asked) -> bool:
+    return asked.query.coverage(asked.query.mask_in(asked.question.file)) >= weights.RIVAL
 
 
-def _relevant(one: Candidate, names: int, query: Query) -> bool:
-    """The relevance floor."""
-    asked, held = len(query.words), one.words.bit_count()
-    alike = _likeness(one) >= (weights.MEANING_FLOOR if asked > 2 else weights.TERSE_MEANING_FLOOR)
-    if one.exact or one.coverage >= weights.NEARLY_ALL or alike:
-        return True
-    if (query.young or not one.match) and 2 * held >= asked and one.coverage >= weights.HALF_FLOOR:
-        return True
-    if one.match:
-        said = [turn for turn in one.match.turns if turn.role <= ASSISTANT]
-        together = max((t.words.bit_count() / (1 + t.length / weights.HALF_LENGTH) for t in said), default=0.0)
-        named = any(turn.words & names for turn in said)
-    else:
-        together, named = held * one.inputs["sentence"] / max(one.coverage, 1e-9), bool(one.words & names)
-    if names and not named and one.coverage < weights.NAMELESS_FLOOR:
+def _as_full(one: Candidate, first: Candidate) -> bool:
+    """If the words say little, then meaning, where it was consulted, tells which matches are good."""
+    alike = one.features["gist"] >= weights.GOOD * first.features["gist"]
+    return one.coverage >= weights.GOOD * first.coverage and (first.coverage > 0.5 or alike)
+
+
+def _restates(later: Candidate, earlier: Candidate, asked: Asked) -> bool:
+    """Whether the two are statements of one fact or decision, so that the later should stand."""
+    behind, flags = earlier.score - later.score, _flags(later)
+    if asked.question.newest is False or later.coverage <= 0.5:
         return False
-    strength = together / math.sqrt(asked or 1) - weights.UNKNOWN_COST * query.unknown
-    return strength >= weights.FLOOR or one.inputs.get("window", 0.0) >= weights.WINDOW_FLOOR
+    if flags & schema.REVERTS and not _flags(earlier) & schema.REVERTS and _is_brief(later):
+        return later.coverage >= weights.RIVAL * earlier.coverage and behind < weights.LATER_REVERTING
+    if earlier.words & ~later.words:
+        return False
+    slack = weights.LATER
+    if _is_brief(later) and (asked.question.current or not asked.question.past):
+        slack = weights.LATER_STANDING
+    return behind < slack
 
 
-def _likeness(one: Candidate) -> float:
-    return max(one.inputs.get("meaning", 0.0), one.inputs.get("gist", 0.0))
+def _is_brief(one: Candidate) -> bool:
+    """Long work mentions many things in passing. A short conversation that has the words is about them."""
+    return not one.match or one.match.chunk.conversation.turns <= weights.BRIEF_TURNS
+
+
+def _flags(one: Candidate) -> int:
+    """Of its best passage and the next, which may be the reply to it."""
+    if not one.match:
+        return 0
+    chunk = one.match.chunk
+    return chunk.spot(one.place).flags | chunk.spot(min(one.place + 1, chunk.size - 1)).flags
+
+
+def _mark_superseded(ranked: list[Candidate], asked: Asked) -> None:
+    """A later hit that ranks higher supersedes one with the same words, if it says that something was changed."""
+    first, question = ranked[0], asked.question
+    changes = _flags(first) & (schema.REVERTS | (schema.REVISES if first.coverage > 0.999 or question.current else 0))
+    if not changes or question.error or question.changed or first.coverage <= 0.5:
+        return
+    for one in ranked[1:]:
+        same = one.coverage >= weights.GOOD * first.coverage and _project(one) == _project(first)
+        if same and one.time < first.time:
+            one.superseded_by = first.session
+
+
+def _project(one: Candidate) -> str:
+    return one.conversation.about.project if one.conversation else ""
+
+
+def _describe_time(found: list[Candidate], asked: Asked) -> None:
+    """Each good match's place in time among the good matches, for the questions that it matters to."""
+    best, question = max(one.coverage for one in found), asked.question
+    good = sorted((one for one in found if one.coverage >= weights.RIVAL * best), key=lambda one: one.time)
+    for place, one in enumerate(good):
+        lateness = (place + 1) / len(good)
+        one.features["current"] = lateness * question.current
+        one.features["earliest"] = (1 - place / len(good)) * (question.intent == "when" and question.newest is None)
+
+
+def _fill_unread(found: list[Candidate]) -> None:
+    """A transcript that the reranker passed over takes its lowest score, and a note, which it never reads, its mean."""
+    for name in ("read", "read_on"):
+        given = [one.features[name] for one in found if one.match and one.match.read] or [0.0]
+        for one in found:
+            if not (one.match and one.match.read):
+                one.features[name] = min(given) if one.match else math.fsum(given) / len(given)

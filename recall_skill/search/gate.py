@@ -1,5 +1,6 @@
 """The uncertainty gate: whether to read on. Pure functions of the steps so far."""
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,15 @@ class Step(NamedTuple):
     confidence: float  # after this tier, in the best hit so far
     ms: float
     new_material: bool  # False if the tier found nothing new, or only lists or opens
+
+
+class Trail(list[Step]):
+    def record(self, tier: str, results: int, confidence: float, began: float, new: bool = False) -> None:
+        self.append(Step(tier, results, round(confidence, 3), (time.perf_counter() - began) * 1000, new))
+
+    def without_results(self) -> "Trail":
+        """Once the outcome is `nothing`, what an earlier tier found was no result. L1 only counts days."""
+        return Trail(step._replace(results=step.results * (step.tier == "L1"), confidence=0.0) for step in self)
 
 
 class Gate(NamedTuple):

@@ -59,7 +59,7 @@ def _finish(reader: Reader) -> None:
     except (ValueError, TypeError, AttributeError):
         raise RecallError(f"{home.path / INTENT} is damaged; delete it, and run `recall forget` again") from None
     with_store(home, lambda store: _erase_files(store, intent))
-    reader.index.erase()
+    reader.purge()
     (home.path / INTENT).unlink()
 
 

@@ -10,7 +10,6 @@ from recall_skill.writing.checkpoints import LEDGER
 from recall_skill.writing.episodes import DayFile, is_ours
 from recall_skill.writing.holders import Traces, traces_of
 from recall_skill.writing.own_files import own_sources
-from tiers import l1_l3_episodes as episodes
 from tiers import l5_transcript as transcript
 from tiers.home.episode_blocks import day_of
 from tiers.home.forgotten import block_id, forgotten
@@ -18,8 +17,8 @@ from tiers.home.location import Home
 from tiers.rails import door
 from tiers.reader import Reader
 from tiers.sources.files import clean_id
-from tiers.text.days import day_start
-from tiers.view import Conversation, View
+from tiers.sources.registry import PLATFORMS
+from tiers.view import View
 
 
 class Plan(NamedTuple):
@@ -37,12 +36,13 @@ def plan(view: View, names: list[str], before: date | None, ids: Collection[str]
     home, gone = view.home, forgotten(view.home)
     sessions = {_named(view, name, gone) for name in names}.union(ids)
     if before:
-        sessions.update(_ended(view, before))
-    conversations = [found for session in sorted(sessions) if (found := view.conversation(session))]
+        sessions.update(view.catalog.sessions_ended_before(before))
+    conversations = [found for session in sorted(sessions) if (found := view.catalog.conversation(session))]
     for conversation in conversations:
-        sessions.update(_subagents(view, conversation))
+        sessions.update(view.catalog.subagents_of(conversation.session))
+    conversations = [found for session in sorted(sessions) if (found := view.catalog.conversation(session))]
     holders: dict[str, set[str]] = {}
-    for source, session in view.rows("SELECT source, session FROM copies"):
+    for source, session in view.catalog.copies(sessions):
         holders.setdefault(source, set()).add(session)
     files = {source for source, held in holders.items() if held <= sessions}
     remaining = {source for source, held in holders.items() if held & sessions} - files
@@ -52,15 +52,14 @@ def plan(view: View, names: list[str], before: date | None, ids: Collection[str]
         named = (*own_sources(session), *([f"sessions/session_{session}.json"] if "/" not in session else []))
         files.update(s for s in named if s not in holders and os.path.lexists(home.path / s))
         remaining.update(f"sessions/{name}" for name in dumps if name.startswith(f"request_dump_{session}_"))
-        for episode in episodes.tied_to(view, session):
+        for episode in view.catalog.episodes_tied_to(session):
             tied.setdefault(episode.source, set()).add(episode.line)
     for source in files:
         if (path := home.path / source).is_symlink() or (path.exists() and path.stat().st_nlink > 1):
             remaining.add(f"whatever {source} is linked to")
     for conversation in conversations if view.hot.entries else ():
         remaining.update(transcript.saved_to_hot(view, conversation))
-    foreign = view.rows("SELECT session FROM conversations WHERE platform IN ('claude-code', 'codex')")
-    in_hermes = sorted(sessions.difference(session for (session,) in foreign))
+    in_hermes = sorted(sessions.difference(one.session for one in conversations if one.platform in PLATFORMS))
     ours, theirs, hidden = _blocks(home, sessions, tied, everywhere=bool(sessions & gone))
     return Plan(sorted(sessions), sorted(files), sorted(ours), sorted(remaining | theirs), hidden, in_hermes)
 
@@ -87,27 +86,9 @@ def left_behind(home: Home) -> set[str]:
 def _named(view: View, name: str, gone: frozenset[str]) -> str:
     """An id on the list is taken again, to finish an erasure that was cut short. A block may outlive its transcript."""
     name = clean_id(name)
-    if name and (name in gone or episodes.tied_to(view, name)):
+    if name and (name in gone or view.catalog.episodes_tied_to(name)):
         return name
     return transcript.resolve(view, name).session
-
-
-def _ended(view: View, before: date) -> list[str]:
-    ended = view.rows(
-        "SELECT session FROM conversations WHERE end < :start_of_day UNION SELECT tied FROM blocks"
-        " WHERE day < :day AND tied IS NOT NULL AND tied NOT IN (SELECT session FROM conversations)",
-        start_of_day=day_start(before),
-        day=str(before),
-    )
-    return [session for (session,) in ended]
-
-
-def _subagents(view: View, conversation: Conversation) -> list[str]:
-    """Claude Code's subagents are imported as SESSION_AGENT, and hold parts of their parent's conversation."""
-    if conversation.platform != "claude-code":
-        return []
-    query = "SELECT session FROM conversations WHERE session > :parent || '_' AND session < :parent || '`'"
-    return [session for (session,) in view.rows(query, parent=conversation.session)]
 
 
 def _blocks(

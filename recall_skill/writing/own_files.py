@@ -12,6 +12,7 @@ from recall_skill.writing import write_source
 from recall_skill.writing.lines import OPENING
 from tiers.home import disk
 from tiers.home.location import Home
+from tiers.index.written import mark_written
 from tiers.rails import door
 from tiers.sources.model import mapping, string
 
@@ -86,11 +87,12 @@ def append(home: Home, source: str, data: bytes, *, durable: bool) -> None:
     path = home.path / source
     if not os.path.lexists(path):
         write_source(home, source, data, durable=durable)
-    elif path.is_symlink() or path.parent.is_symlink() or path.stat().st_nlink > 1:
+        return
+    if path.is_symlink() or path.parent.is_symlink() or path.stat().st_nlink > 1:
         write_source(home, source, [*(line.data for line in lines_in(home, source)), data])
     else:
         disk.append(path, data, durable=durable)
-        os.utime(path.parent)  # a running reader watches the folder
+    mark_written(home, source)
 
 
 def mend(home: Home, source: str) -> None:

@@ -142,20 +142,6 @@ def _is_yet_to_be_made(path: Path, source: "Source") -> bool:
     return path in places or (any(path.name == place.name for place in places) and any(path.parent.glob("*")))
 
 
-def unfollowed(user_home: Path, environ: Mapping[str, str], settings: Settings | None = None) -> list[tuple[str, Path]]:
-    """The places where an agent has logs, other than those that `settings` follows."""
-    from tiers.sources.registry import PLATFORMS, source_for
-
-    followed = [(each.platform, each.path.resolve()) for each in (settings.sources if settings else ())]
-    found = []
-    for source in map(source_for, PLATFORMS):
-        for place in source.places(user_home, environ):
-            covered = any(name == source.PLATFORM and place.resolve().is_relative_to(root) for name, root in followed)
-            if not covered and next(source.logs(place), None):
-                found.append((source.PLATFORM, place))
-    return found
-
-
 def _touched(root: Path, changed: Collection[Path], logs: Callable[[Path], Iterator[Path]]) -> set[Path]:
     """What to look under. A change to a file that is no log, such as a `-wal` file, may be to one beside it."""
     if not root.is_dir():

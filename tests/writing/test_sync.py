@@ -13,7 +13,8 @@ from homes import jsonl
 from logs import exported
 
 from recall_skill.writing import erasure
-from recall_skill.writing.sync import BEHIND, sync, unfollowed
+from recall_skill.writing.sync import BEHIND, sync
+from tiers.sources.unfollowed import unfollowed
 from tiers.home.location import find_home
 from tiers.home.settings import load_settings
 

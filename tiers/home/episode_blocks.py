@@ -24,6 +24,11 @@ class Block(NamedTuple):
     tags: tuple[str, ...]
     written_by: str
 
+    @property
+    def is_extract(self) -> bool:
+        """Whether recall put it together from the turns. Its mark says if a model wrote it instead."""
+        return self.written_by.startswith("recall") and "model" not in self.written_by.split()
+
 
 def day_of(source: str) -> date | None:
     return day_matched(re.match(r"episodes/(\d{4})[-_.]?(\d\d?)[-_.]?(\d\d?)(?!\d)", source))

@@ -4,25 +4,28 @@ import contextlib
 import os
 import time
 import weakref
-import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import tantivy
 
-from tiers.home import disk
-from tiers.home.forgotten import forgotten
+from tiers.home import disk, forgotten
 from tiers.home.location import Home
-from tiers.index import background
-from tiers.index.schema import VERSION
-from tiers.index.store import Damaged, Store, Unwritable, borrow, guarded
-from tiers.index.watch import Watch
+from tiers.index import background, segments
+from tiers.index.faults import Damaged, Unwritable, guarded
+from tiers.index.schema import PASSAGES, VERSION
+from tiers.index.store import Store, borrow
+from tiers.index.watch import Changes, Watch
+from tiers.rails import door
 from tiers.rails.errors import RecallError
+from tiers.rails.masks import MASKS_VERSION
 
 FOLDER = "recall"
 
 _POINTER = "current"
 _POLL_SECONDS = 0.05
+_STAMP = f"{VERSION} {MASKS_VERSION} {tantivy.tantivy.__version__}"
+
+Progress = Callable[[int, int], None] | None
 
 
 class Index:
@@ -34,10 +37,10 @@ class Index:
         self.watch = Watch(home)
         self.whole = False
         self.private = False  # in a temporary folder or in memory, for this process alone
-        self._open: tuple[str, str] | None = None  # the store's folder name and stamp
+        self._open = ""  # the store's folder name
         self._condemned = ""
 
-    def refresh(self, patience: float | None = None, progress: Callable[[int, int], None] | None = None) -> None:
+    def refresh(self, patience: float | None = None, progress: Progress = None) -> None:
         """Catch up with the files, then leave a read transaction open for `release` to end.
 
         With `patience`, give up after that many seconds and let another process go on with the build.
@@ -46,150 +49,202 @@ class Index:
         failure = ""
         for attempt in range(5):
             try:
-                with guarded():
-                    self._refresh(deadline, progress)
+                self._refresh(deadline, progress)
                 return
             except (Damaged, Unwritable) as error:
                 failure = str(error)
                 self.recover(error, in_memory=attempt > 2)
+            except BaseException:
+                self.watch.distrust()
+                raise
         raise RecallError(f"the index cannot be built, here or in memory: {failure}")
 
     def release(self) -> None:
         if hasattr(self, "store"):
-            self.store.catalog.rollback()
+            self.store.database.release()
 
     def recover(self, error: Exception, *, in_memory: bool = False) -> None:
         self.watch.distrust()
         if isinstance(error, Damaged) and not (self.private or in_memory):
-            self._condemned = self._open[0] if self._open else self._pointer()
-            self._open = None
+            self._condemned, self._open = self._open or self._pointer(), ""
         else:
             self._go_private(in_memory=in_memory or self.private)
 
+    def erasures(self) -> int:
+        """It changes whenever something is forgotten."""
+        return door.signature(self.home, forgotten.FILE) or 0
+
     def erase(self) -> None:
-        """Remove every file of the index. Deleted terms stay in Tantivy's segments, so nothing less will do."""
+        """Remove every file of the index."""
         with self._locked(None):
             self._sweep(keep=())
-        self._open = None
+        self._open = ""
 
-    def _refresh(self, deadline: float | None, progress: Callable[[int, int], None] | None) -> None:
-        self.release()
-        if self._is_current():
+    def purge(self) -> None:
+        """After `forget`: leave no term or byte of what is on the list, here or in any process's temporary index."""
+        from tiers.index import private
+
+        gone = forgotten.forgotten(self.home)
+        private.shred_folders(self.home, gone, self.store.folder if self.private else None)
+        with contextlib.suppress(Unwritable), self._locked(None):
+            try:
+                sound = self._attach()
+                if sound:
+                    self._forget()
+            except (Damaged, Unwritable):
+                sound = False
+            if not self.private:
+                self._sweep(keep=(background.VECTORS, *([self._open, _POINTER] if sound else [])))
+
+    def note_scanned(self) -> None:
+        with contextlib.suppress(Damaged, Unwritable):
+            self.store.database.set_state("scanned", time.time())
+
+    def _refresh(self, deadline: float | None, progress: Progress) -> None:
+        changes = self.watch.changes(self.store) if self._attach() and self._begin() else None
+        self.whole = changes == {} and bool(self.store.database.state("scanned"))
+        if self.whole:
             return
         try:
             with self._locked(None if deadline is None else max(0.0, deadline - time.monotonic())):
-                self._catch_up(deadline, progress)
-                self._begin()
+                self._catch_up(changes, deadline, progress)
+                if not self._begin():
+                    self.whole = False
         except disk.Busy:
-            self.watch.scan()  # again: the files, and the index, may have moved on during the wait
+            pass
         else:
             if self.whole or self.private or deadline is None:
                 return
-            background.start("index", self.home)
-            while time.monotonic() < deadline and self.watch.changes(self.store.catalog):
-                self.release()
-                time.sleep(_POLL_SECONDS)
-        if not self._attach():
-            self.store = Store(None, "", create=True)  # the builder has yet to make one
-        self.whole = self._begin() and not self.watch.changes(self.store.catalog)
-        if not self.whole:
+            background.start(background.INDEX, self.home)
+        self._wait_for_builder(changes, deadline or 0)
+
+    def _wait_for_builder(self, changes: Changes | None, deadline: float) -> None:
+        while True:
             self.watch.distrust()
+            sound = self._attach() and self._begin()
+            if sound and changes is None:
+                changes = self.watch.changes(self.store)
+            self.whole = sound and not self.watch.confirmed(self.store, list(changes or ())[-1000:])
+            self.whole = self.whole and bool(self.store.database.state("scanned"))
+            if self.whole or (sound and time.monotonic() > deadline):
+                return
+            if time.monotonic() > deadline + 4 * _POLL_SECONDS:  # the builder has yet to make a store, or to erase
+                self.store, self._open = Store(None, _STAMP, create=True), ""
+                self.store.in_step()
+                return
+            self.release()
+            time.sleep(_POLL_SECONDS)
 
-    def _is_current(self) -> bool:
-        """If it is not, the files have just been scanned."""
-        sound = self._attach() and self._begin() and self._zone() == _zone()
-        if not (sound and self.whole and self.watch.quiet(self.store.catalog)):
-            self.watch.scan()
-            self.whole = sound and not self.watch.changes(self.store.catalog)
-        return self.whole
-
-    def _catch_up(self, deadline: float | None, progress: Callable[[int, int], None] | None) -> None:
+    def _catch_up(self, seen: Changes | None, deadline: float | None, progress: Progress) -> None:
         from tiers.index.build import Build
 
-        self.release()
+        opened = self._open
         if not self._attach():
             self._create()
-        build = Build(self.home, self.store, forgotten(self.home))
-        self.store.reload()
-        if not self.store.in_step():
-            build.repair()
-        if self._zone() != _zone():
+        store = self.store
+        store.publish()
+        if self._forget() or opened != self._open:
+            seen = None
+        if store.database.state("zone") != _zone():
             # Times without a zone are local, and ties follow local days, so every file is looked at again.
-            self.store.catalog.execute("UPDATE files SET signature = 0")
-            self.store.catalog.execute("UPDATE state SET zone = ?", (_zone(),))
-        changes = self.watch.confirmed_changes(self.store.catalog)
+            with store.changing():
+                store.writer.doubt_all_files()
+                store.database.set_state("zone", _zone())
+                store.database.set_state("scanned", 0)
+            seen = None
+        changes = self.watch.changes(store) if seen is None else self.watch.confirmed(store, seen)
+        if len(changes) > 100:  # if this is cut short, the next process must look at every file
+            store.database.set_state("scanned", 0)
+        build = Build(self.home, store, forgotten.forgotten(self.home))
         self.whole = not changes or build.update(changes, deadline, progress)
+        if self.whole:
+            self.watch.settled(store)
+        else:
+            store.database.set_state("scanned", 0)
+
+    def _forget(self) -> bool:
+        """Empty the parts that hold something newly forgotten. True if there was any such thing."""
+        database, erasures = self.store.database, self.erasures()
+        if (database.state("erasures") or 0) == erasures:
+            return False
+        with self.store.changing():
+            self.store.writer.forget(forgotten.forgotten(self.home))
+            database.set_state("scanned", 0)
+        self.store.sweep(everything=True)
+        if database.empty_log():  # last, so that an erasure that was cut short is done again
+            database.set_state("erasures", erasures)
+        return True
 
     def _begin(self) -> bool:
-        self.release()
-        self.store.catalog.execute("BEGIN")
-        return self.store.in_step()
+        """Whether the catalog and the collections agree, with each other and with what was forgotten."""
+        database = self.store.database
+        database.snapshot()
+        in_step = self.store.in_step() and database.state("zone") == _zone()
+        return in_step and (database.state("erasures") or 0) == self.erasures()
 
     def _attach(self) -> bool:
         """Open the home's current store, if it has a sound one."""
         self.release()
-        stamp = self._stamp()
-        if self.private:
-            self.store.check(stamp)
-            return True
-        name = self._pointer()
-        if not name or name == self._condemned:
-            self._open = None
+        name = self._open if self.private else self._pointer()
+        if not self.private and (not name or name == self._condemned):
+            self._open = ""
             return False
-        if self._open == (name, stamp):
-            self.store.check(stamp)
-        else:
-            self._open, self.whole = (name, stamp), False
-            if not os.access(self.folder / name / "turns", os.W_OK) and (self.folder / name / "turns").is_dir():
-                raise Unwritable("the index is read-only")
-            self.store = Store(self.folder / name, stamp, create=False)
+        if self._open == name:
+            self.store.check(_STAMP)
+            return True
+        self._open = name
+        if not os.access(self.folder / name / PASSAGES, os.W_OK) and (self.folder / name / PASSAGES).is_dir():
+            raise Unwritable("the index is read-only")
+        self.store = Store(self.folder / name, _STAMP, create=False)
         return True
 
     def _create(self) -> None:
-        name, stamp = f"index-{os.urandom(4).hex()}", self._stamp()
-        self._sweep(keep=(background.VECTORS,))
-        (self.folder / name).mkdir(mode=0o700)
-        self.store = Store(self.folder / name, stamp, create=True)
-        disk.replace(self.folder / _POINTER, name.encode())
-        self._open = name, stamp
+        name = f"index-{os.urandom(4).hex()}"
+        with guarded:
+            self._sweep(keep=(background.VECTORS,))
+            (self.folder / name).mkdir(mode=0o700)
+            self.store = Store(self.folder / name, _STAMP, create=True)
+            disk.replace(self.folder / _POINTER, name.encode())
+        self._open = name
 
     def _go_private(self, *, in_memory: bool) -> None:
-        import shutil
-        import tempfile
+        from tiers.index import private
 
-        self.private, self.whole, stamp = True, False, self._stamp()
+        self.private, self.whole = True, False
         for seed in () if in_memory else (self._pointer(), ""):
-            with contextlib.suppress(Damaged, Unwritable), guarded():
-                folder = Path(tempfile.mkdtemp(prefix="recall-index-"))
-                weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            with contextlib.suppress(Damaged, Unwritable), guarded:
+                folder = private.new_folder(self.home)
+                weakref.finalize(self, segments.remove, folder)
                 if seed:
                     borrow(self.folder / seed, folder)
-                self.store = Store(folder, stamp, create=not seed)
+                self.store = Store(folder, _STAMP, create=not seed)
                 return
-        self.store = Store(None, stamp, create=True)
+        self.store = Store(None, _STAMP, create=True)
 
     @contextlib.contextmanager
     def _locked(self, patience: float | None) -> Iterator[None]:
-        if self.private:
-            yield
-            return
-        if self.folder.is_symlink() or self.folder.is_file():
-            raise Unwritable("recall/ is not a folder")  # whatever it leads to is not ours to sweep
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        if self.folder.stat().st_mode & 0o077:
-            self.folder.chmod(self.folder.stat().st_mode & 0o700)
-        with disk.locked(self.folder / "index.lock", patience):
+        self.release()
+        with contextlib.ExitStack() as stack:
+            if not self.private:
+                if self.folder.is_symlink() or self.folder.is_file():
+                    raise Unwritable("recall/ is not a folder")  # whatever it leads to is not ours to sweep
+                try:
+                    self.folder.mkdir(mode=0o700, exist_ok=True)
+                    if self.folder.stat().st_mode & 0o077:
+                        self.folder.chmod(self.folder.stat().st_mode & 0o700)
+                    stack.enter_context(disk.locked(self.folder / "index.lock", patience))
+                except disk.Busy:
+                    raise
+                except OSError as error:
+                    raise Unwritable(str(error)) from error
             yield
 
     def _sweep(self, keep: tuple[str, ...]) -> None:
-        import shutil
-
-        (self.folder / _POINTER).unlink(missing_ok=True)
+        if _POINTER not in keep:
+            (self.folder / _POINTER).unlink(missing_ok=True)
         for path in self.folder.iterdir():
-            if path.name.startswith("index-"):
-                shutil.rmtree(path, ignore_errors=True)
-            elif path.name.startswith(background.VECTORS) and not path.name.startswith(keep):
-                path.unlink(missing_ok=True)
+            if path.name.startswith(("index-", background.VECTORS)) and not path.name.startswith(keep):
+                segments.shred(path)
 
     def _pointer(self) -> str:
         try:
@@ -197,13 +252,6 @@ class Index:
         except OSError:
             return ""
         return name if name.startswith("index-") and name[6:].isalnum() else ""
-
-    def _stamp(self) -> str:
-        erased = zlib.crc32("\n".join(sorted(forgotten(self.home))).encode())
-        return f"{VERSION} {tantivy.tantivy.__version__} {erased}"
-
-    def _zone(self) -> str:
-        return str(self.store.catalog.execute("SELECT zone FROM state").fetchone()[0])
 
 
 def _zone() -> str:

@@ -1,144 +1,147 @@
-"""A transcript file, masked and turned into terms. This is most of a build, so other processes can share it."""
+"""Indexing one file: its documents go to the writers, and its rows come back for the catalog."""
 
-import contextlib
 import os
-import pickle
-import sys
-from collections.abc import Collection, Iterator, Sequence
-from typing import IO, NamedTuple
+import zlib
+from collections.abc import Collection, Sequence
+from typing import BinaryIO
 
+from tiers.home.episode_blocks import blocks_in, day_of
+from tiers.home.forgotten import block_id
 from tiers.home.location import Home
-from tiers.index import schema
+from tiers.index import facets, schema
+from tiers.index.chunking import chunks_of
+from tiers.index.documents import Documents
+from tiers.index.rows import BlockRow, Checkpoint, CopyRow, FileJob, FileRows
 from tiers.rails import door
-from tiers.rails.chats import Chat
-from tiers.rails.masks import searchable
-from tiers.sources.files import transcripts_in
-from tiers.sources.model import Transcript
-from tiers.sources.turns import ASSISTANT, Turn, turns_of
+from tiers.rails.chats import strictest
+from tiers.rails.masks import searchable, showable
+from tiers.sources.files import is_own, transcripts_from
+from tiers.sources.model import About, Transcript
+from tiers.sources.turns import ASSISTANT, USER, Turn, turns_of
 from tiers.sources.withheld import WITHHELD
-from tiers.text import words
+from tiers.text.days import day_end
 
-_CHUNK_TURNS = 400
-_CHUNK_CHARACTERS = 400_000
-_MOST_WORKERS = 2  # more would outrun the one thread that writes the index
 MOST_PROBLEMS = 3  # per file
 
-
-class NewChunk(NamedTuple):
-    key: int
-    session: str
-    number: int
-    cron: bool
-    outline: bytes
-    texts: list[str]
+_EDGE = 4096
 
 
-class Copy(NamedTuple):
-    """One conversation as one file has it. It follows its new chunks."""
+class FileIndexer:
+    def __init__(self, home: Home, forgotten: Collection[str], documents: Documents, job: FileJob) -> None:
+        self.home, self.forgotten, self.documents, self.job = home, forgotten, documents, job
+        self.rows = FileRows(job)
+        self.kept: dict[str, set[int]] = {}  # per session, the keys that the file has now
+        self.indexed = set(job.known)
 
-    session: str
-    start: float
-    end: float
-    turns: int
-    by_line: bool
-    chat: Chat
-    keys: list[int]
+    def run(self) -> FileRows:
+        episodes = self.job.source.startswith("episodes/")
+        with door.reading(self._warn):
+            self._episodes() if episodes else self._transcripts()
+        self.rows.dropped = self.indexed.difference(*self.kept.values())
+        self.documents.drop([schema.BLOCKS] if episodes else [schema.PASSAGES, schema.CHUNKS], self.rows.dropped)
+        return self.rows
+
+    def _warn(self, problem: str) -> None:
+        if len(self.rows.problems) < MOST_PROBLEMS:
+            self.rows.problems.append(problem.removeprefix(f"{self.job.source} "))
+
+    def _episodes(self) -> None:
+        source, kept = self.job.source, self.kept.setdefault("", set())
+        if (day := day_of(source)) is None:
+            self._warn("is not named for a day (YYYY-MM-DD.md) and was skipped")
+            return
+        text, problems = door.read_note(self.home, source)
+        for problem in problems:
+            self._warn(problem)
+        self.rows.active = day_end(day)
+        for block in blocks_in(text):
+            ids = {block.session, block_id(day, block.text)} - {""}
+            if any(one in self.forgotten for one in ids):
+                continue
+            kept.add(key := schema.key_of(source, repr(block)))
+            if key not in self.indexed:
+                tags, body = [showable(tag) for tag in block.tags], searchable(block.text)
+                named, summary = searchable(block.session), searchable(block.summary)
+                row = BlockRow(key, str(day), block.line, block.minute, named, summary, body, tags, block.is_extract)
+                self.rows.blocks.append(row)
+                self.rows.held |= ids
+                self.documents.add_block(key, day_end(day) - 1, " ".join((body, *tags)))
+
+    def _transcripts(self) -> None:
+        with door.open_source(self.home, self.job.source) as file:
+            if self._resume(file):
+                return
+            own = is_own(file)
+            for transcript in transcripts_from(file, self.job.source, self._warn):
+                if transcript.id not in self.forgotten:
+                    self._conversation(transcript, None, file if own else None)
+
+    def _resume(self, file: BinaryIO) -> bool:
+        """Read only the last chunk and what follows it, if all before is as it was."""
+        before, status = self.job.checkpoint, os.fstat(file.fileno())
+        if not before or status.st_ino != before.inode or status.st_size <= before.size:
+            return False
+        if _edges(file, before.offset) != before.edges or before.copy.session in self.forgotten:
+            return False
+        tails = list(transcripts_from(file, self.job.source, self._warn, before.offset, before.line))
+        if len(tails) != 1:
+            return False
+        tail, copy = tails[0], before.copy
+        tail.id, tail.parent = copy.session, copy.parent or tail.parent
+        tail.chat, tail.about = strictest([copy.chat, tail.chat]), copy.about.updated(tail.about)
+        if _copy(tail, 0, 0, 0).facets != copy.facets or tail.about.cwd != copy.about.cwd:
+            return False  # every document of the file has them
+        self.rows.resumed = True
+        self._conversation(tail, before, file)
+        return True
+
+    def _conversation(self, transcript: Transcript, before: Checkpoint | None, own: BinaryIO | None) -> None:
+        if not (turns := list(turns_of(transcript))):
+            return
+        first, earlier = (before.number, before.turns) if before else (0, 0)
+        times = [turn.time for turn in turns] + ([before.copy.start] if before else [])
+        copy = _copy(transcript, min(times), max(times), earlier + _spoken(turns))
+        # A file may hold a session twice, as exports joined end to end do. The last stands.
+        kept = self.kept[copy.session] = {key for key, number in self.job.known.items() if number < first}
+        self.rows.copies[copy.session] = copy
+        self.rows.held.add(copy.session)
+        self.rows.active = max(self.rows.active, copy.end)
+        opening, original = None, [turn for turn in turns if turn.text != WITHHELD and not turn.retold]
+        for number, chunk in enumerate(chunks_of(original), start=first):
+            kept.add(key := _chunk_key(self.job.source, copy, number, chunk))
+            if key not in self.indexed:
+                self.indexed.add(key)
+                self.rows.chunks.append(self.documents.add_chunk(key, number, copy, chunk))
+            if chunk[0].role == USER and number:
+                opening = number, chunk[0]
+        if own and opening:
+            number, turn = opening
+            status, said = os.fstat(own.fileno()), earlier + _spoken([t for t in turns if t.line < turn.line])
+            where = _edges(own, turn.offset), turn.offset, turn.line
+            self.rows.checkpoint = Checkpoint(status.st_ino, self.job.size, *where, number, said, copy)
 
 
-class Job(NamedTuple):
-    source: str
-    known: Collection[int]  # chunks that are indexed already
-
-
-Item = NewChunk | Copy | str  # a string is a problem with the file
-
-
-def prepare(home: Home, forgotten: Collection[str], job: Job) -> Iterator[Item]:
-    problems: list[str] = []
-    known = set(job.known)
-
-    def warn(problem: str) -> None:
-        if len(problems) < MOST_PROBLEMS:
-            problems.append(problem)
-
-    with door.reading(warn):
-        for transcript in transcripts_in(home, job.source, warn):
-            if transcript.id not in forgotten:
-                yield from _conversation(job.source, transcript, known)
-    yield from problems
-
-
-@contextlib.contextmanager
-def shared_out(home: Home, forgotten: Collection[str], jobs: Sequence[Job]) -> Iterator[Iterator[Iterator[Item]]]:
-    """Each job's items, in order, prepared by other processes. A worker that fails is stood in for.
-
-    Not `multiprocessing`: it would import the caller's main module again, or fork a process with threads.
-    """
-    import subprocess
-
-    count = min(_MOST_WORKERS, os.cpu_count() or 1)
-    with contextlib.ExitStack() as stack:
-        pipes: dict[int, IO[bytes]] = {}
-        for number in range(count if count > 1 else 0):
-            with contextlib.suppress(OSError):
-                command, pipe = [sys.executable, "-P", "-c", f"import {__name__} as p; p.work()"], subprocess.PIPE
-                worker = stack.enter_context(
-                    subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-                )
-                stack.callback(worker.kill)
-                assert worker.stdin and worker.stdout
-                with worker.stdin:
-                    pickle.dump((home, forgotten, jobs[number::count]), worker.stdin)
-                pipes[number] = worker.stdout
-
-        def items(number: int, job: Job) -> Iterator[Item]:
-            received = set(job.known)
-            try:
-                while (item := pickle.load(pipes[number])) is not None:
-                    received.update([item.key] if isinstance(item, NewChunk) else ())
-                    yield item
-            except (KeyError, EOFError, pickle.UnpicklingError):
-                pipes.pop(number, None)
-                yield from prepare(home, forgotten, Job(job.source, received))
-
-        yield (items(place % count, job) for place, job in enumerate(jobs))
-
-
-def work() -> None:
-    home, forgotten, jobs = pickle.load(sys.stdin.buffer)
-    for job in jobs:
-        for item in prepare(home, forgotten, job):
-            pickle.dump(item, sys.stdout.buffer)
-        pickle.dump(None, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-
-
-def _conversation(source: str, transcript: Transcript, known: set[int]) -> Iterator[Item]:
-    turns = list(turns_of(transcript))
-    original = [turn for turn in turns if turn.text != WITHHELD and not turn.retold]
-    cron, keys = transcript.chat.platform == "cron", []
-    for number, chunk in enumerate(_chunks(original)):
-        outline = schema.pack_outline(map(_spot, chunk))
-        keys.append(key := schema.key_of(source, transcript.id, str(cron), outline.hex()))
-        if key not in known:
-            known.add(key)
-            texts = [words.indexed(searchable(turn.text)) for turn in chunk]
-            yield NewChunk(key, transcript.id, number, cron, outline, texts)
-    if times := [turn.time for turn in turns]:
-        said = sum(turn.role <= ASSISTANT for turn in turns)
-        yield Copy(transcript.id, min(times), max(times), said, transcript.by_line, transcript.chat, keys)
-
-
-def _spot(turn: Turn) -> schema.Spot:
-    return schema.Spot(
-        turn.role, len(turn.text), turn.time, turn.line, turn.offset, turn.part, schema.checksum(turn.text)
+def _copy(transcript: Transcript, start: float, end: float, turns: int) -> CopyRow:
+    about = About(*(searchable(field) if field else "" for field in transcript.about))
+    terms = facets.of_conversation(transcript.id, transcript.parent, transcript.chat, about)
+    return CopyRow(
+        transcript.id, start, end, turns, transcript.by_line, transcript.parent, transcript.chat, about, terms
     )
 
 
-def _chunks(turns: list[Turn]) -> Iterator[list[Turn]]:
-    start = size = 0
-    for end, turn in enumerate(turns, start=1):
-        size += len(turn.text)
-        if end - start == _CHUNK_TURNS or size >= _CHUNK_CHARACTERS or end == len(turns):
-            yield turns[start:end]
-            start, size = end, 0
+def _chunk_key(source: str, copy: CopyRow, number: int, turns: Sequence[Turn]) -> int:
+    outline = [
+        (turn.role, turn.time, turn.offset, turn.line, turn.failed, schema.checksum(turn.text)) for turn in turns
+    ]
+    return schema.key_of(source, copy.facets, copy.about.title, copy.about.cwd, str(number), repr(outline))
+
+
+def _spoken(turns: Sequence[Turn]) -> int:
+    return sum(turn.role <= ASSISTANT for turn in turns)
+
+
+def _edges(file: BinaryIO, offset: int) -> int:
+    file.seek(0)
+    start = file.read(min(_EDGE, offset))
+    file.seek(max(0, offset - _EDGE))
+    return zlib.crc32(start + file.read(min(_EDGE, offset)))

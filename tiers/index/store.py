@@ -1,8 +1,10 @@
-"""One build of the index: a catalog and three Tantivy shelves, in a folder or in memory."""
+"""One build of the index: a catalog and three Tantivy collections, in a folder or in memory.
+
+The catalog says which segments make up the index. Each collection's `meta.json` is written from it, after it.
+"""
 
 import contextlib
 import os
-import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,122 +12,130 @@ from pathlib import Path
 import orjson
 import tantivy
 
-from tiers.index.schema import CATALOG, SHELVES, shelf_schema
+from tiers.index import segments
+from tiers.index.catalog.database import FILE, Database
+from tiers.index.catalog.writer import CatalogWriter
+from tiers.index.faults import Damaged, guarded
+from tiers.index.schema import COLLECTIONS, schema_of
 
-_CATALOG_FILE = "catalog.db"
-_NO_ROOM = ("space", "full", "denied", "read-only", "readonly", "too large", "quota", "disk i/o", "permitted")
-
-
-class Damaged(Exception):
-    """The index cannot be trusted, and must be built again."""
-
-
-class Unwritable(Exception):
-    """The index may be sound, but there is no room or no right to write beside it."""
-
-
-@contextlib.contextmanager
-def guarded() -> Iterator[None]:
-    """Sort what Tantivy and SQLite raise into `Damaged` and `Unwritable`."""
-    try:
-        yield
-    except BaseException as error:
-        # A Rust panic arrives as a class that is no Exception and cannot be imported.
-        if not isinstance(error, ValueError | OSError | sqlite3.Error) and "Panic" not in type(error).__name__:
-            raise
-        unwritable = any(sign in str(error).rpartition("/")[2].lower() for sign in _NO_ROOM)
-        raise (Unwritable if unwritable else Damaged)(str(error)) from error
+_FEW_FILES = 200  # so many are checked before every question; more, only now and then
+_CHECK_SECONDS = 5
 
 
 class Store:
     def __init__(self, folder: Path | None, stamp: str, *, create: bool) -> None:
         self.folder = folder
         if folder and create:
-            for shelf in SHELVES:
-                (folder / shelf).mkdir(mode=0o700)
-        self.catalog = sqlite3.connect(
-            f"{(folder / _CATALOG_FILE).as_uri()}?mode={'rwc' if create else 'rw'}" if folder else ":memory:",
-            uri=True,
-            timeout=10,
-            isolation_level=None,
-            check_same_thread=False,
-        )
-        self.catalog.execute("PRAGMA synchronous = NORMAL")
-        if create:
-            self.catalog.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {CATALOG} COMMIT;")
-            self.catalog.execute("INSERT INTO state VALUES (?, '', '', '{}')", (stamp,))
+            with guarded:
+                segments.create(folder)
+        self.database = Database(folder, stamp if create else None)
+        self.writer = CatalogWriter(self.database)
+        self.indexes = {} if folder else {name: _manual(tantivy.Index(schema_of(name))) for name in COLLECTIONS}
+        self._loaded: dict[str, int] = {}
+        self._next_check = 0.0
         self.check(stamp)
-        self.shelves = {shelf: self._open(shelf, create) for shelf in SHELVES}
-        self._loaded: str | None = None
-        if create:
-            self.seal()
 
     def check(self, stamp: str) -> None:
         """Tantivy never changes a segment file, and reading one that was cut short kills the process."""
-        state = self.catalog.execute("SELECT stamp, seal FROM state").fetchone()
-        if state is None or state[0] != stamp:
+        if self.database.state("stamp") != stamp:
             raise Damaged("the index is from another version")
-        folder = str(self.folder)
-        for name, sealed in orjson.loads(state[1]).items():
-            if _measure(f"{folder}/{name}") not in (sealed, None):
-                raise Damaged(f"{name} was changed")
-
-    def seal(self) -> None:
-        """Record the shelves' state in the catalog, within the caller's transaction."""
-        files = {
-            f"{shelf}/{name}": _measure(f"{self.folder}/{shelf}/{name}")
-            for shelf in SHELVES
-            for name in (os.listdir(self.folder / shelf) if self.folder else ())
-            if name[0] != "." and name != "meta.json"
-        }
-        commits = self._commits() or str(time.monotonic_ns())
-        self.catalog.execute("UPDATE state SET commits = ?, seal = ?", (commits, orjson.dumps(files)))
+        if time.monotonic() >= self._next_check:
+            sealed = self.writer.sealed()
+            for name, size in sealed:
+                if _measure(f"{self.folder}/{name}") not in (size, None):
+                    raise Damaged(f"{name} was changed")
+            self._next_check = time.monotonic() + _CHECK_SECONDS * (len(sealed) > _FEW_FILES)
 
     def in_step(self) -> bool:
-        """Load the shelves, and say whether they are at the commit that the catalog describes."""
-        (described,) = self.catalog.execute("SELECT commits FROM state").fetchone()
-        if described != self._loaded:
-            for index in self.shelves.values():
-                index.reload()
-            self._loaded = described if self._commits() in (described, "") else None
-        return self._loaded is not None
+        """Load the collections, and say whether they are at the commit that the catalog describes."""
+        for name in COLLECTIONS:
+            if (version := self.database.state(name) or 0) != self._loaded.get(name):
+                if self._version(name, version) != version:
+                    return False
+                try:
+                    self._load(name)
+                except Damaged:
+                    if self._version(name, version) == version:
+                        raise
+                if self._version(name, version) != version:  # a writer came between
+                    self._loaded.pop(name, None)
+                    return False
+                self._loaded[name] = version
+        return True
 
-    def reload(self) -> None:
-        self._loaded = None
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        """A transaction, after which readers are shown the segments that it lists. The caller holds the lock."""
+        with self.database.transaction():
+            yield
+            gone = self.writer.seal(lambda name: _measure(f"{self.folder}/{name}")) if self.folder else []
+        self.publish()
+        if self.folder:
+            with guarded:
+                segments.retire(self.folder, gone)
 
-    def _commits(self) -> str:
-        folder = self.folder
-        if not folder:
-            return ""
-        metas = (orjson.loads((folder / shelf / "meta.json").read_bytes()) for shelf in SHELVES)
-        return " ".join(str(meta["opstamp"]) for meta in metas)
+    def publish(self) -> None:
+        """It also mends a crash between the catalog's commit and this."""
+        if not self.folder:
+            self._loaded.clear()
+            return
+        for name in COLLECTIONS:
+            if (version := self.database.state(name) or 0) != self._version(name, version):
+                listed = {"segments": self.writer.all_segments(name), "opstamp": version}
+                with guarded:
+                    segments.write_meta(self.folder / name, self.folder / name, listed)
 
-    def _open(self, shelf: str, create: bool) -> tantivy.Index:
-        path = str(self.folder / shelf) if self.folder else None
-        index = tantivy.Index(shelf_schema(shelf), path) if create or not path else tantivy.Index.open(path)
-        index.config_reader("manual")
-        return index
+    def sweep(self, *, everything: bool = False) -> None:
+        """Remove what a killed build left, and retired files. The caller holds the lock, and runs no job."""
+        if not self.folder:
+            return
+        with guarded:
+            scratch = list(self.folder.glob("scratch-*"))
+            if everything or scratch:
+                sealed = {name for name, _ in self.writer.sealed()}
+                segments.retire(self.folder, set(segments.listed(self.folder)) - sealed)
+            for path in scratch:
+                segments.remove(path)
+            segments.shred_retired(self.folder, everything=everything)
+
+    def _load(self, name: str) -> None:
+        with guarded:
+            if name in self.indexes:
+                self.indexes[name].reload()
+            else:
+                self.indexes[name] = _manual(tantivy.Index.open(f"{self.folder}/{name}"))
+
+    def _version(self, name: str, in_memory: int) -> int:
+        if not self.folder:
+            return in_memory
+        with guarded:
+            return int(orjson.loads((self.folder / name / segments.META).read_bytes())["opstamp"])
 
 
 def borrow(source: Path, folder: Path) -> None:
     """Fill `folder` with a working view of a store that cannot be written, without copying its segments."""
     import shutil
 
-    for shelf in SHELVES:
-        (folder / shelf).mkdir(mode=0o700)
-        for path in (source / shelf).iterdir():
+    for name in COLLECTIONS:
+        (folder / name).mkdir(mode=0o700)
+        for path in (source / name).iterdir():
             if path.suffix == ".json":
-                shutil.copyfile(path, folder / shelf / path.name)
+                shutil.copyfile(path, folder / name / path.name)
             elif path.suffix != ".lock":
-                (folder / shelf / path.name).symlink_to(path)
-    for name in (_CATALOG_FILE, f"{_CATALOG_FILE}-wal"):
+                (folder / name / path.name).symlink_to(path)
+    for name in (FILE, f"{FILE}-wal"):
         if (source / name).exists():
             shutil.copyfile(source / name, folder / name)
 
 
-def _measure(path: str) -> list[int] | None:
+def _manual(index: tantivy.Index) -> tantivy.Index:
+    index.config_reader("manual")
+    return index
+
+
+def _measure(path: str) -> int | None:
     try:
         status = os.stat(path)
-    except FileNotFoundError:
+    except OSError:
         return None  # merged away; if it is still needed, Tantivy says so
-    return [status.st_size, status.st_mtime_ns]
+    return hash((status.st_size, status.st_mtime_ns))

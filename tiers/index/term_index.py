@@ -1,90 +1,122 @@
-"""Queries on one Tantivy shelf, built from terms so that no text is ever parsed as syntax."""
+"""Queries on one Tantivy collection, built from terms so that no text is ever parsed as syntax."""
 
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import tantivy
 from tantivy import Occur, Query
 
+from tiers.index.faults import guarded
+from tiers.index.schema import FACETS, PROSE, ROUTINE
+from tiers.text.days import Span
+
 # A score is a 32-bit float, which adds up this many powers of two exactly.
 MAX_MARKS = 24
-_FEW_KEYS = 16
+_FEW = 48
+
+Clause = tuple[Occur, Query]
+Spellings = Sequence[Sequence[str]]  # of one word: each a term, or a phrase of them
+
+
+def any_of(queries: Iterable[Query]) -> Query:
+    found = list(queries)
+    return found[0] if len(found) == 1 else Query.boolean_query([(Occur.Should, query) for query in found])
+
+
+def all_of(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Must, query) for query in queries])
+
+
+def only(query: Query) -> Clause:
+    """A condition that adds nothing to a score."""
+    return Occur.Must, Query.const_score_query(query, 0.0)
+
+
+def narrowed(query: Query, clauses: Sequence[Clause]) -> Query:
+    return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
+
+
+def marks(queries: Sequence[Query]) -> Query:
+    """A query whose score has bit n set where query n matches."""
+    return any_of(Query.const_score_query(query, float(1 << bit)) for bit, query in enumerate(queries[:MAX_MARKS]))
 
 
 class TermIndex:
-    def __init__(self, index: tantivy.Index) -> None:
+    def __init__(self, index: tantivy.Index, *, spans_time: bool = False) -> None:
         self.searcher = index.searcher()
         self.schema = index.schema
         self.size = self.searcher.num_docs
+        self.scope: list[Clause] = []  # what the caller may see
+        self._end = "end" if spans_time else "time"
 
-    @cached_property
-    def has_cron(self) -> bool:
-        return bool(self.searcher.doc_freq("cron", True))
+    def holding(self, term: str, field: str = PROSE) -> int:
+        with guarded:
+            return min(self.size, self.searcher.doc_freq(field, term))
 
-    def holding(self, term: str) -> int:
-        return min(self.size, self.searcher.doc_freq("text", term))
+    def starting(self, prefix: str, field: str, limit: int) -> list[tuple[str, int]]:
+        """The commonest terms that start so."""
+        with guarded:
+            return self.searcher.terms_with_prefix(field, prefix, limit=limit)
 
-    def phrase(self, terms: Sequence[str]) -> Query:
+    def phrase(self, terms: Sequence[str], field: str = PROSE) -> Query:
         if len(terms) == 1:
-            return Query.term_query(self.schema, "text", terms[0], "freq")
-        return Query.phrase_query(self.schema, "text", list(terms))
+            return Query.term_query(self.schema, field, terms[0], "freq")
+        return Query.phrase_query(self.schema, field, list(terms))
 
-    def any_of(self, terms: Sequence[str]) -> Query:
-        return Query.boolean_query([(Occur.Should, self.phrase([term])) for term in terms])
-
-    def all_of(self, terms: Sequence[str]) -> Query:
-        return Query.boolean_query([(Occur.Must, self.phrase([term])) for term in terms])
-
-    def near(self, term: str) -> Query:
-        return Query.fuzzy_term_query(self.schema, "text", term, 1)
-
-    def marks(self, phrases: Sequence[Sequence[str]]) -> Query:
-        """A query whose score has bit n set where phrase n occurs."""
-        return Query.boolean_query(
-            [
-                (Occur.Should, Query.const_score_query(self.phrase(phrase), float(1 << bit)))
-                for bit, phrase in enumerate(phrases[:MAX_MARKS])
-            ]
+    def spelled(self, spellings: Spellings, field: str = PROSE, *, in_order: bool = True) -> Query:
+        """Only passages have positions. Elsewhere a phrase is its terms, anywhere."""
+        return any_of(
+            self.phrase(terms, field) if in_order or len(terms) == 1 else all_of(self.phrase([t], field) for t in terms)
+            for terms in spellings
         )
 
-    def narrowed(
-        self,
-        query: Query,
-        only: Collection[int] | None,
-        without: Collection[int] = (),
-        cron: bool | None = None,
-    ) -> Query:
-        """The same scores, for fewer documents."""
-        clauses = [(Occur.Must, query)]
-        if only is not None:
-            clauses.append((Occur.Must, Query.const_score_query(self._keys(only), 0.0)))
-        if without:
-            clauses.append((Occur.MustNot, self._keys(without)))
-        if cron or (cron is False and self.has_cron):
-            runs = Query.const_score_query(Query.term_query(self.schema, "cron", True, "basic"), 0.0)
-            clauses.append((Occur.Must if cron else Occur.MustNot, runs))
-        return Query.boolean_query(clauses) if len(clauses) > 1 else query
+    def among(self, field: str, values: Collection[Any]) -> Query:
+        if len(values) <= _FEW:  # a set query first marks its documents in a table as large as the collection
+            return any_of(Query.term_query(self.schema, field, value, "basic") for value in values)
+        return Query.term_set_query(self.schema, field, list(values))
 
-    def best(self, query: Query, limit: int) -> dict[int, float]:
+    def near(self, term: str, field: str = PROSE) -> Query:
+        return Query.fuzzy_term_query(self.schema, field, term, 1)
+
+    def of_keys(self, keys: Collection[int]) -> Clause:
+        return only(self.among("key", keys))
+
+    def during(self, span: Span) -> list[Clause]:
+        def between(field: str, low: int | None, high: int | None) -> Clause:
+            return only(Query.range_query(self.schema, field, tantivy.FieldType.Unsigned, low, high))
+
+        start, end = max(0, int(span.start)), int(span.end) - 1
+        if self._end == "time":
+            return [between("time", start, end)]
+        return [between("time", None, end), between(self._end, start, None)]
+
+    def by_routine(self) -> list[list[Clause]]:
+        """Conditions for the conversations with a person, and then, if there are any, for the rest."""
+        if not self.holding(ROUTINE, FACETS):
+            return [[]]
+        routine = self.among(FACETS, [ROUTINE])
+        return [[(Occur.MustNot, routine)], [only(routine)]]
+
+    def best(self, query: Query, limit: int, *clauses: Clause) -> dict[int, float]:
         """Keys and their best scores, best first."""
         found: dict[int, float] = {}
-        for score, key in zip(*self.find(query, limit, "key"), strict=True):
+        for score, key in zip(*self.find(query, limit, clauses, "key"), strict=True):
             found.setdefault(key, score)
         return found
 
-    def find(self, query: Query, limit: int, *fields: str, newest: bool | None = None) -> list[list[Any]]:
-        """Columns: the scores, then each of `fields`. By score, or else by time."""
-        order = tantivy.Order.Desc if newest in (True, None) else tantivy.Order.Asc
-        by = None if newest is None else "time"
-        hits = self.searcher.search(query, max(1, limit), count=False, order_by_field=by, order=order).hits
-        addresses = [address for _, address in hits]
-        return [
-            [score for score, _ in hits],
-            *(self.searcher.fast_field_values(f, addresses) for f in fields),
-        ]
-
-    def _keys(self, keys: Collection[int]) -> Query:
-        if len(keys) <= _FEW_KEYS:  # a set query first marks its documents in a table as large as the shelf
-            return Query.boolean_query([(Occur.Should, Query.term_query(self.schema, "key", k, "basic")) for k in keys])
-        return Query.term_set_query(self.schema, "key", list(keys))
+    def find(
+        self,
+        query: Query,
+        limit: int,
+        clauses: Sequence[Clause],
+        *fields: str,
+        newest: bool | None = None,
+        skip: int = 0,
+    ) -> list[list[Any]]:
+        """Columns: the scores, then each of `fields`. By score, or else by time. Always within the scope."""
+        order = tantivy.Order.Asc if newest is False else tantivy.Order.Desc
+        query, by = narrowed(query, [*clauses, *self.scope]), None if newest is None else "time"
+        with guarded:
+            hits = self.searcher.search(query, max(1, limit), False, by, skip, order).hits
+            addresses = [address for _, address in hits]
+            return [[score for score, _ in hits], *(self.searcher.fast_field_values(f, addresses) for f in fields)]

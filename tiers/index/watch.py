@@ -1,73 +1,97 @@
-"""Which files changed. A running process looks at all of them only when it has a reason to."""
+"""Which files changed. All of them are looked at only when there is a reason to."""
 
 import os
-import sqlite3
 import time
+from collections.abc import Collection
 
 from tiers.home.location import Home
-from tiers.index import prescan
+from tiers.index import background, written
+from tiers.index.store import Store
 from tiers.rails import door
 
 _RESCAN_SECONDS = 45
 _ACTIVE_SECONDS = 26 * 3600
 _LATEST_FILES = 64  # also watched, whatever the dates inside them
-_CLOCK_TICK_SECONDS = 2  # a folder that changed this recently can change again and keep its time
+_LARGE = 4000  # files; looking at more takes longer than a question, so it is left to a background job
+
+Changes = dict[str, int | None]  # new signatures, and None for files that are gone
 
 
 class Watch:
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.files: dict[str, int] = {}
-        self._expires = 0.0
-        self._watched: dict[str, int | None] = {}
-        self._complete = False
+        self._scanned: float | None = None  # when this process last looked at every file
+        self._distrusted = False
+        self._told: set[str] | None = None
+        # Each folder's state when it was last listed, and when all that was found there had been indexed.
+        self._listed: dict[str, int | None] = {}
+        self._settled: dict[str, int | None] = {}
 
-    def quiet(self, catalog: sqlite3.Connection) -> bool:
-        """True if nothing that is watched has changed since the last scan."""
-        if time.monotonic() > self._expires:
-            return False
-        if not self._complete:  # left until now, because most processes ask only once
-            recent = catalog.execute(
-                "SELECT source FROM files WHERE active > ?"
-                " UNION SELECT * FROM (SELECT source FROM files ORDER BY modified DESC LIMIT ?)",
-                (time.time() - _ACTIVE_SECONDS, _LATEST_FILES),
-            )
-            self._watched.update((source, self.files.get(source)) for (source,) in recent)
-            self._complete = True
-        return all(door.signature(self.home, source) == seen for source, seen in self._watched.items())
-
-    def scan(self) -> None:
-        if (files := prescan.finished_scan(self.home)) is not None:
-            self.files, self._expires = files, 0
-            return
-        self._watched = {folder: door.signature(self.home, folder) for folder in door.FOLDERS}
-        self._complete = False
-        settled = all(self._age(folder) > _CLOCK_TICK_SECONDS for folder in door.FOLDERS)
-        self._expires = time.monotonic() + _RESCAN_SECONDS if settled else 0
-        self.files = door.scan(self.home)
-
-    def changes(self, catalog: sqlite3.Connection) -> dict[str, int | None]:
-        """The last scan against the catalog: new signatures, and None for files that are gone."""
-        # Mostly there are none, which a sum shows in a fifth of the time. The shift keeps it within 64 bits.
-        summed = catalog.execute("SELECT count(*), coalesce(sum(signature >> 24), 0) FROM files").fetchone()
-        if summed == (len(self.files), sum(signature >> 24 for signature in self.files.values())):
-            return {}
-        indexed = dict(catalog.execute("SELECT source, signature FROM files"))
-        return {source: self.files.get(source) for source, _ in indexed.items() ^ self.files.items()}
-
-    def confirmed_changes(self, catalog: sqlite3.Connection) -> dict[str, int | None]:
-        """Each is looked at again: since the scan, another process may have indexed newer contents."""
-        changes = self.changes(catalog)
-        if all(door.signature(self.home, source) == seen for source, seen in changes.items()):
-            return changes
-        self.scan()
-        return self.changes(catalog)
+    def trust(self, sources: Collection[str]) -> None:
+        """For a process with a file watcher: these are all that changed since it last said so."""
+        self._told = (self._told or set()) | set(filter(door.is_scanned, sources))
 
     def distrust(self) -> None:
-        self._expires = 0
+        self._distrusted = True
 
-    def _age(self, folder: str) -> float:
+    def changes(self, store: Store) -> Changes:
+        """Against the catalog. They stay changes until they are indexed and `settled` is called."""
+        catalog, scanned = store.writer, store.database.state("scanned")
+        large = scanned and catalog.is_large(_LARGE)
+        self._listed = {folder: self._state_of(folder) for folder in door.FOLDERS}
+        moved = [
+            folder
+            for folder, state in self._listed.items()
+            if state is None
+            or state not in (self._settled.get(folder), store.database.state(folder) if large else None)
+        ]
+        due = self._scanned is None or time.monotonic() - self._scanned > _RESCAN_SECONDS
+        if self._told is not None and self._scanned is not None:
+            due, moved = False, []
+        if self._distrusted or not scanned or (not large and (due or moved)):
+            self._scanned, self._distrusted = time.monotonic(), False
+            files, indexed = door.scan(self.home), catalog.signatures()
+            found = {source: files.get(source) for source, _ in indexed.items() ^ files.items()}
+        else:
+            if due and time.time() - scanned > _RESCAN_SECONDS:
+                self._scanned = time.monotonic()
+                background.start(background.INDEX, self.home)
+            sources = {
+                *catalog.recent_sources(time.time() - _ACTIVE_SECONDS, _LATEST_FILES),
+                *written.marked(self.home),
+            }
+            for folder in moved:
+                names = catalog.names_in(folder).symmetric_difference(door.names(self.home, folder))
+                sources.update(filter(door.is_scanned, (f"{folder}/{name}" for name in names)))
+            found = self.confirmed(store, sources | (self._told or set()))
+        if not found:
+            self._settle()
+        return found
+
+    def confirmed(self, store: Store, sources: Collection[str]) -> Changes:
+        """Each is looked at again: since the last look, another process may have indexed newer contents."""
+        indexed = store.writer.signatures(sources)
+        return {source: now for source in sources if (now := door.signature(self.home, source)) != indexed.get(source)}
+
+    def settled(self, store: Store) -> None:
+        """All changes are indexed. The caller holds the lock."""
+        self._settle()
+        for folder, state in self._settled.items():
+            store.database.set_state(folder, state)
+        if not store.database.state("scanned"):
+            store.database.set_state("scanned", time.time())
+        marked = written.marked(self.home)
+        for source in marked.difference(self.confirmed(store, marked)):
+            written.unmark(self.home, source)
+
+    def _settle(self) -> None:
+        self._settled, self._told = self._listed, None if self._told is None else set()
+
+    def _state_of(self, folder: str) -> int | None:
+        """None if it changed so recently that it can change again and keep its time."""
         try:
-            return time.time() - os.stat(self.home.path / folder).st_mtime
+            changed = os.stat(f"{self.home.path}/{folder}").st_mtime_ns
         except OSError:
-            return float("inf")
+            return 0
+        tick = 2e7 if changed % 10**7 else 2e9
+        return None if abs(time.time_ns() - changed) < tick else door.signature(self.home, folder)

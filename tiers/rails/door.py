@@ -98,6 +98,19 @@ def scan(home: Home) -> dict[str, int]:
     return found
 
 
+def names(home: Home, folder: str) -> list[str]:
+    """Whatever is in `episodes/` or `sessions/`, with no look at any file."""
+    try:
+        return os.listdir(home.path / folder)
+    except OSError:
+        return []
+
+
+def is_scanned(source: str) -> bool:
+    folder, _, name = source.partition("/")
+    return folder in FOLDERS and "/" not in name and _wanted(name, FOLDERS[folder])
+
+
 def signature(home: Home, source: str) -> int | None:
     try:
         return _signature(source, os.stat(f"{home.path}/{source}"))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tiers import l5_transcript as transcript
+from tiers.index.catalog.values import Conversation
 from tiers.rails import door
 from tiers.rails.errors import RecallError
 from tiers.rails.secrets import MASK
@@ -14,7 +15,7 @@ from tiers.sources.cleaning import paired
 from tiers.sources.model import mapping, string
 from tiers.sources.records import embedded
 from tiers.sources.withheld import WITHHELD, names_forbidden
-from tiers.view import Conversation, View
+from tiers.view import View
 
 
 class WrittenFile(NamedTuple):

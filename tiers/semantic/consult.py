@@ -1,24 +1,13 @@
-"""Search by meaning: the `semantic` extra. Nothing heavy is imported unless a model is in place."""
+"""Whether search by meaning is on, and where its model is."""
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from tiers.home.location import Home
 from tiers.home.settings import Settings
-from tiers.l1_l3_episodes import Episode
-from tiers.l4_search import Match
-from tiers.query import Query
-from tiers.view import View
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 LIBRARIES = ("numpy", "onnxruntime", "tokenizers")
-SIMILAR_TURNS = 4  # a match has the likeness of its nearest few turns, and of those that hold a word
-
-
-class Alike(NamedTuple):
-    matches: list[Match]  # those given and those nearest in meaning, each with its turns' likeness
-    episodes: list[tuple[Episode, float]]  # the nearest, and those of `matches`, each with its best sentence's
 
 
 def download_folder() -> Path:
@@ -35,12 +24,3 @@ def model_folder(home: Home, settings: Settings) -> Path | None:
     if settings.semantic and (named or os.path.isfile(folder / "tokenizer.json")):
         return folder if all(map(find_spec, LIBRARIES)) else None
     return None
-
-
-def by_meaning(view: View, query: Query, question: str, matches: list[Match]) -> Alike | None:
-    folder = model_folder(view.home, view.settings)
-    if not folder:
-        return None
-    from tiers.semantic.nearest import nearest
-
-    return nearest(view, folder, query, question, matches)

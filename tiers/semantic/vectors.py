@@ -13,9 +13,9 @@ from tiers import l1_l3_episodes as episodes
 from tiers.home import disk
 from tiers.home.location import Home
 from tiers.home.settings import load_settings
-from tiers.index.background import VECTORS
 from tiers.index.lifecycle import FOLDER
 from tiers.index.schema import checksum
+from tiers.index.vector_file import vector_file
 from tiers.reader import Reader
 from tiers.semantic.consult import model_folder
 from tiers.semantic.model import Model, load_model
@@ -23,7 +23,6 @@ from tiers.sources.turns import ASSISTANT
 from tiers.view import View
 
 SCALE = 127  # a component is stored as one signed byte
-MAX_ROWS = 20_000  # the newest chunks and episodes; a question compares itself with all of them
 
 _OPENING = 700  # characters of a turn; a small model blurs anything longer
 _SHORTEST = 12
@@ -33,29 +32,14 @@ _TABLE = """CREATE TABLE IF NOT EXISTS vectors (
     checksums BLOB NOT NULL, matrix BLOB NOT NULL)"""
 
 
-def vector_file(home: Home) -> Path:
-    return home.path / FOLDER / f"{VECTORS}.db"
-
-
 def lock_file(home: Home) -> Path:
     return home.path / FOLDER / "embed.lock"
-
-
-def wanted_keys(view: View) -> list[int]:
-    """Every chunk and episode, newest first."""
-    return [
-        key
-        for key, _ in view.rows(
-            "SELECT key, end FROM chunks UNION ALL SELECT key, CAST(strftime('%s', day) AS REAL) FROM blocks"
-            f" ORDER BY 2 DESC LIMIT {MAX_ROWS}"
-        )
-    ]
 
 
 def embed_history(reader: Reader, patience: float | None, progress: Callable[[int, int], None] | None = None) -> int:
     """Embed what has no vectors yet, and return how many chunks and episodes that was."""
     folder = model_folder(reader.home, load_settings(reader.home))
-    wanted = reader.read(wanted_keys)
+    wanted = reader.read(lambda view: view.catalog.keys_newest_first())
     if not folder or reader.index.private:
         return 0
     model = load_model(folder)
@@ -79,6 +63,7 @@ def embed_history(reader: Reader, patience: float | None, progress: Callable[[in
 @contextlib.contextmanager
 def _opened(home: Home) -> Iterator[sqlite3.Connection]:
     path = vector_file(home)
+    path.touch(0o600)
     try:
         with contextlib.closing(sqlite3.connect(path)) as db:
             sound = db.execute("PRAGMA quick_check").fetchone() == ("ok",)
@@ -86,8 +71,10 @@ def _opened(home: Home) -> Iterator[sqlite3.Connection]:
         sound = False
     if not sound:
         path.unlink()
+        path.touch(0o600)
     with contextlib.closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
-        db.executescript(f"PRAGMA synchronous = OFF; {_TABLE}; CREATE INDEX IF NOT EXISTS owner ON vectors (owner)")
+        db.executescript(f"PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; {_TABLE}")
+        db.execute("CREATE INDEX IF NOT EXISTS owner ON vectors (owner)")
         yield db
 
 
@@ -95,11 +82,11 @@ def _prose(view: View, key: int) -> tuple[str, dict[int, tuple[int, str]]]:
     """Whose it is, and each place's checksum and text. Tool calls and their output are not prose."""
     for chunk in chunks.load(view, [key]):
         places = [place for place in range(chunk.size) if chunk.spot(place).role <= ASSISTANT]
-        texts = chunk._read(places)
+        texts = chunk.unmasked(places)
         return f"{chunk.conversation.session} {chunk.number}", {
-            place: (chunk.spot(place).checksum, text) for place, text in texts.items() if len(text) >= _SHORTEST
+            place: (checksum(text), text) for place, text in texts.items() if len(text) >= _SHORTEST
         }
-    text = "".join(episodes.text_of(view, episode) or "" for episode in episodes.by_key(view, [key]))
+    text = "".join(episodes.text_of(view, episode) or "" for episode in view.catalog.episodes([key]))
     sentences = [sentence for sentence in episodes.sentences_in(text) if len(sentence) >= _SHORTEST][:_SENTENCES]
     return str(key), {place: (checksum(sentence), sentence) for place, sentence in enumerate(sentences)}
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from tiers.home.location import Home
 from tiers.rails import door
@@ -11,23 +12,35 @@ from tiers.sources.model import Transcript, Warn
 from tiers.sources.records import records
 
 MAX_ID = 200
+OWN_HEADER = b'{"role":"session_meta","written_by":"recall"'
 
 
 def clean_id(session: str) -> str:
     return " ".join(inert(session[:MAX_ID]).split())
 
 
+def is_own(file: BinaryIO) -> bool:
+    """Whether recall wrote this transcript, which is then only ever added to or replaced whole."""
+    file.seek(0)
+    return file.read(len(OWN_HEADER)) == OWN_HEADER
+
+
 def transcripts_in(home: Home, source: str, warn: Warn = lambda _: None) -> Iterator[Transcript]:
-    """Each has a start: at worst, when its file last changed."""
     with door.open_source(home, source) as file:
-        status = os.fstat(file.fileno())
-        if not status.st_size:
-            warn("is empty")
-        name = source.rpartition("/")[2].rpartition(".")[0]
-        for transcript in hermes.read(records(file, warn), name, warn):
-            transcript.id = clean_id(transcript.id)
-            transcript.start = transcript.start or status.st_mtime
-            yield transcript
+        yield from transcripts_from(file, source, warn)
+
+
+def transcripts_from(file: BinaryIO, source: str, warn: Warn, offset: int = 0, line: int = 1) -> Iterator[Transcript]:
+    """From the line that starts at `offset` on. Each has a start: at worst, when its file last changed."""
+    status = os.fstat(file.fileno())
+    if not status.st_size:
+        warn("is empty")
+    name = source.rpartition("/")[2].rpartition(".")[0]
+    file.seek(offset)
+    for transcript in hermes.read(records(file, warn, offset=offset, line=line), name, warn):
+        transcript.id = clean_id(transcript.id)
+        transcript.start = transcript.start or status.st_mtime
+        yield transcript
 
 
 def transcript_in(home: Home, source: str, session: str) -> Transcript | None:

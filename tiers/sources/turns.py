@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tiers.rails.fields import mask_fields
-from tiers.sources.cleaning import own_messages
+from tiers.sources import actions
+from tiers.sources.cleaning import own_messages, paired
 from tiers.sources.echoes import settled
-from tiers.sources.model import Message, Transcript
+from tiers.sources.model import Call, Message, Transcript
 from tiers.sources.records import embedded
 from tiers.sources.withheld import without_typed_output
 
@@ -25,18 +26,31 @@ class Turn(NamedTuple):
     offset: int
     part: int  # 0 for the message's words, else the number of the call
     retold: bool
+    act: str = ""  # of a call and its output: ran, read or changed
+    changed: tuple[str, ...] = ()  # the paths that a call wrote to
+    failed: bool = False
 
 
 def turns_of(transcript: Transcript) -> Iterator[Turn]:
     """Decoded, but not yet through the masks. A message without a time takes the one before it."""
     time = transcript.start or 0.0
-    for message in settled(own_messages(without_typed_output(transcript.messages))):
+    messages = list(paired(settled(own_messages(without_typed_output(transcript.messages)))))
+    failures = {id(call) for message, call in messages if message.role == "tool" and actions.failed(message)}
+    deeds: dict[int, tuple[str, tuple[str, ...], bool]] = {}
+    for message, answered in messages:
         time = message.time or time
-        for part in range(len(message.calls) + 1):
+        deeds |= {id(call): (*_deed(call), id(call) in failures) for call in message.calls}
+        for part, call in enumerate((answered, *message.calls)):
             text = turn_text(message, part)
             if text and not text.isspace():
                 role = CALL if part else ROLES.index(message.role)
-                yield Turn(role, text, time, message.line, message.offset, part, message.retold)
+                deed = deeds.get(id(call), ("", (), False))
+                yield Turn(role, text, time, message.line, message.offset, part, message.retold, *deed)
+
+
+def _deed(call: Call) -> tuple[str, tuple[str, ...]]:
+    done = actions.actions_of(call)
+    return done[0].kind if done else "", tuple(target for kind, target in done if kind == actions.CHANGED)
 
 
 def turn_text(message: Message, part: int) -> str:

@@ -4,7 +4,7 @@ import re
 
 from tiers.text.words import folded
 
-# The same words: anywhere; retyped, up to the end of a word as it is spaced; up to the end of a line.
+# The same words: anywhere, or inside longer ones; retyped, up to the end of a spaced word; up to the end of a line.
 NONE, SAME_WORDS, RETYPED, SAME_LINE, VERBATIM = range(5)
 
 _WORD = r"[^\W_]+"
@@ -17,6 +17,11 @@ class Needle:
         self._words = f" {' '.join(re.findall(_WORD, self._folded))} "
         self._clues = sorted(set(self._words.split()), key=len, reverse=True) or [self._folded]
 
+    def is_in(self, text: str) -> bool:
+        """As it stands, even inside a word."""
+        plain = folded(text)
+        return self._folded in plain or (self._has_clues(plain) and self._folded in " ".join(plain.split()))
+
     def grade(self, text: str) -> int:
         """Letter case, accents and spacing never matter."""
         plain = folded(text)
@@ -24,7 +29,7 @@ class Needle:
             return NONE
         if self._stands_in(" ".join(plain.split())):
             return VERBATIM
-        return self._best_line(text, plain)[0]
+        return self._best_line(text, plain)[0] or (SAME_WORDS if self._folded in plain else NONE)
 
     def best_line(self, text: str) -> tuple[int, int, int]:
         """The grade of the line that holds the needle best, and where that line starts and ends."""

@@ -166,15 +166,27 @@ def split(text: str, *, plain: bool = True) -> list[str]:
     return "".join(" " if _LETTERS[ord(letter)] == " " else letter for letter in text).split()
 
 
-def indexed(text: str) -> str:
-    """The terms in order, then the extra ones, which so never break a phrase."""
-    found = _current().of(_pieces(text)).split(_ASIDE)
+def indexed(text: str, seen: set[bytes] | None = None) -> str:
+    """The terms in order, then the extra ones, which so never break a phrase. `seen` gains the text's pieces."""
+    split = _pieces(text)
+    if seen is not None:
+        seen.update(split)
+    found = _current().of(split).split(_ASIDE)
     return f"{''.join(found[::2])} {' '.join(dict.fromkeys(found[1::2]))}" if len(found) > 1 else found[0]
 
 
 def present(text: str) -> list[str]:
     """What `indexed` gives, in no order, and with work only for each distinct piece."""
     return _current().of(set(_pieces(text))).replace(_ASIDE, " ").split()
+
+
+def pieces(text: str) -> list[str]:
+    """The text cut at ASCII punctuation, as the vocabulary has it."""
+    return [respelled(piece).decode() for piece in _pieces(text)]
+
+
+def respelled(piece: bytes) -> bytes:
+    return piece.replace(_DOT, b".")
 
 
 def is_unspaced(term: str) -> bool:

@@ -23,7 +23,7 @@ def command(
     reader, embedded = reader_of(found), None
     if rebuild:
         reader.index.erase()
-    searched, warnings = reader.read(lambda view: (view.searched(), worded(view.notices())))
+    searched, warnings = reader.read(lambda view: (view.catalog.searched(), worded(view.notices())))
     if reader.index.private:
         warnings.append(f"{reader.index.folder} cannot be written, so the index was not kept")
     if model_folder(found, load_settings(found)):

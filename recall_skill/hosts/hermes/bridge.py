@@ -27,11 +27,6 @@ _LIFETIME_SECONDS = 120  # Hermes may be gone by then, and could not end a job t
 
 
 def _reader(home: Home) -> "Reader":
-    """Call it before importing the search, so that the files are looked at meanwhile."""
-    from tiers.index.prescan import start_scan
-
-    if __name__ == "__main__":  # not within the resident helper, which has threads and needs no scan
-        start_scan(home)
     from recall_skill.hosts.resident.warm import reader_for
 
     return reader_for(home)

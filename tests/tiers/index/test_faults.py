@@ -19,7 +19,7 @@ from recall_skill.hosts import tool
 from tiers.home import disk
 from tiers.home.location import find_home
 from tiers.index import build
-from tiers.index.store import Store
+from tiers.index.catalog.writer import CatalogWriter
 from tiers.notices import Kind
 from tiers.reader import Reader
 
@@ -55,7 +55,7 @@ def test_a_crash_between_the_two_commits_is_mended(indexed, monkeypatch):
     original = (indexed.path / "sessions/boiler.jsonl").read_bytes()
     indexed.write("sessions/boiler.jsonl", original.replace(b"boiler", b"kettle"))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Store, "seal", lambda self: os.kill(os.getpid(), 2) or time.sleep(5))
+        patch.setattr(CatalogWriter, "seal", lambda *_: os.kill(os.getpid(), 2) or time.sleep(5))
         indexed.ask("kettle")
     indexed.write("sessions/boiler.jsonl", original)
     assert (found(indexed, "boiler valve"), indexed.ask("kettle").outcome) == ("boiler", "nothing")
@@ -70,7 +70,9 @@ def garble(path):
 
 
 @pytest.mark.parametrize("damage", [truncate, garble, os.unlink])
-@pytest.mark.parametrize("files", ["*/turns/*.idx", "*/*/*.term", "*/*/meta.json", "*/catalog.db*", "current", "**/*"])
+@pytest.mark.parametrize(
+    "files", ["*/passages/*.idx", "*/*/*.term", "*/*/meta.json", "*/catalog.db*", "current", "**/*"]
+)
 def test_a_damaged_index_is_rebuilt_unasked(indexed, files, damage):
     copy = indexed.path / "recall.copy"  # so that this process has none of the damaged files open
     shutil.copytree(indexed.path / "recall", copy)
@@ -85,7 +87,9 @@ def test_a_damaged_index_is_rebuilt_unasked(indexed, files, damage):
     assert len(list(indexed.path.glob("recall/index-*"))) == 1
 
 
-@pytest.mark.parametrize("damage", [lambda folder: [truncate(p) for p in folder.glob("*/turns/*.idx")], shutil.rmtree])
+@pytest.mark.parametrize(
+    "damage", [lambda folder: [truncate(p) for p in folder.glob("*/passages/*.idx")], shutil.rmtree]
+)
 def test_a_running_process_survives_losing_its_index(indexed, damage):
     recall = Recall(indexed.path)
     recall.ask("boiler")
@@ -96,7 +100,7 @@ def test_a_running_process_survives_losing_its_index(indexed, damage):
 def test_an_index_from_another_version_is_rebuilt(indexed):
     (old,) = indexed.path.glob("recall/index-*")
     with sqlite3.connect(old / "catalog.db") as db:
-        db.executescript("UPDATE state SET stamp = '0'; DROP TABLE chunks")
+        db.executescript("UPDATE state SET value = '0' WHERE name = 'stamp'; DROP TABLE chunks")
     assert found(indexed, "boiler valve") == "boiler"
     assert not old.exists()
 
@@ -172,7 +176,9 @@ def test_a_build_that_an_agent_cannot_wait_for_goes_on_without_it(home):
     home.run("index")
     home.session("2026-04-01 09:00", "The oldest has a walrus. " + "Padding goes here. " * 700_000, session="old")
     reader = Reader(find_home(home.path))
-    assert reader.read(lambda view: view.log.has(Kind.INDEX_BUILDING) and view.conversation("new"), patience=0.05)
+    assert reader.read(
+        lambda view: view.log.has(Kind.INDEX_BUILDING) and view.catalog.conversation("new"), patience=0.05
+    )
     (catalog,) = home.path.glob("recall/*/catalog.db")
     for _ in range(600):
         with sqlite3.connect(catalog) as db:
@@ -190,6 +196,7 @@ def test_a_shared_build_gives_the_same_index_even_if_its_workers_fail(home, monk
     alone = home.terms()
     shutil.rmtree(home.path / "recall")
     monkeypatch.setattr(build, "_SHARED_BYTES", 0)
+    monkeypatch.setattr("tiers.index.parts._SMALLEST_PART", 40_000)
     if python:
         monkeypatch.setattr("sys.executable", python)
     assert home.terms() == alone

@@ -132,5 +132,5 @@ def test_what_was_replaced_leaves_the_index(home):
         session = home.session("2026-04-01 09:00", text)
         home.write("episodes/2026-04-01.md", f"summary: {text}\n")
         assert [hit.session for hit in home.ask(text).hits] == [session]
-    sizes = Reader(find_home(home.path)).read(lambda view: (view.turns.size, view.chunks.size, view.blocks.size))
+    sizes = Reader(find_home(home.path)).read(lambda view: (view.passages.size, view.chunks.size, view.blocks.size))
     assert sizes == (1, 1, 1)

@@ -95,4 +95,4 @@ def test_no_spelling_is_suggested_from_a_group(home):
     group(home)
     assert home.ask("marzipen").warnings == ()
     group(home, chat_type="dm")
-    assert home.ask("marzipen").warnings == ("“marzipen” occurs nowhere; did you mean “marzipan”?",)
+    assert home.ask("marzipen").warnings == ("“marzipen” occurs nowhere, so “marzipan” was searched for",)

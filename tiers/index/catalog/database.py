@@ -1,0 +1,155 @@
+"""The catalog's tables, and the connection to them."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tiers.index.faults import guarded
+
+FILE = "catalog.db"
+
+_CHAT = "platform TEXT, chat_type TEXT, chat_id TEXT, chat_key TEXT"
+_TABLES = f"""
+CREATE TABLE state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE parts (part INTEGER PRIMARY KEY, weight INTEGER, segments BLOB);
+CREATE TABLE sealed (name TEXT PRIMARY KEY, part INTEGER, measure INTEGER) WITHOUT ROWID;
+-- Every id whose text was ever in a part: Tantivy keeps a deleted document's terms.
+CREATE TABLE held (id TEXT, part INTEGER, PRIMARY KEY (id, part)) WITHOUT ROWID;
+CREATE INDEX held_part ON held (part);
+CREATE TABLE forgotten (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE vocabulary (part INTEGER, kind INTEGER, words BLOB);
+CREATE INDEX vocabulary_kind ON vocabulary (kind, part);
+CREATE TABLE files (
+    source TEXT PRIMARY KEY, signature INTEGER, modified REAL, active REAL, part INTEGER, weight INTEGER
+) WITHOUT ROWID;
+CREATE INDEX files_modified ON files (modified);
+CREATE INDEX files_active ON files (active);
+CREATE INDEX files_part ON files (part);
+CREATE TABLE checkpoints (source TEXT PRIMARY KEY, checkpoint BLOB);
+CREATE TABLE problems (source TEXT, problem TEXT);
+CREATE INDEX problems_source ON problems (source);
+CREATE TABLE copies (
+    session TEXT, source TEXT, start REAL, end REAL, turns INTEGER, by_line INTEGER, parent TEXT, {_CHAT},
+    about BLOB, facets TEXT, PRIMARY KEY (session, source)
+);
+CREATE INDEX copies_source ON copies (source);
+CREATE TABLE chats (session TEXT PRIMARY KEY, {_CHAT});
+-- `mixed` marks one whose documents lack a facet, since another file gave it.
+CREATE TABLE conversations (
+    session TEXT PRIMARY KEY, source TEXT, start REAL, end REAL, turns INTEGER, parent TEXT, {_CHAT},
+    agent TEXT, project TEXT COLLATE NOCASE, branch TEXT, kind TEXT, mixed INTEGER, about BLOB, shown BLOB
+);
+CREATE INDEX conversations_start ON conversations (start);
+CREATE INDEX conversations_end ON conversations (end, start);
+CREATE INDEX conversations_parent ON conversations (parent) WHERE parent != '';
+CREATE INDEX conversations_project ON conversations (project, start, end);
+CREATE INDEX conversations_branch ON conversations (branch, start, end);
+CREATE INDEX conversations_mixed ON conversations (mixed) WHERE mixed;
+CREATE TABLE chunks (
+    key INTEGER PRIMARY KEY, session TEXT, source TEXT, number INTEGER, start REAL, end REAL, outline BLOB
+);
+CREATE INDEX chunks_session ON chunks (session);
+CREATE INDEX chunks_source ON chunks (source, number);
+CREATE TABLE moments (time INTEGER, key INTEGER, session TEXT, PRIMARY KEY (time, key)) WITHOUT ROWID;
+CREATE INDEX moments_key ON moments (key);
+CREATE TABLE changes (
+    key INTEGER, session TEXT, name TEXT, path TEXT COLLATE NOCASE, relative TEXT, place INTEGER, time REAL
+);
+CREATE INDEX changes_key ON changes (key);
+CREATE INDEX changes_name ON changes (name, time);
+CREATE TABLE blocks (
+    key INTEGER PRIMARY KEY, source TEXT, day TEXT, line INTEGER, minute INTEGER, named TEXT, tied TEXT,
+    tags TEXT, extract INTEGER, summary TEXT, text TEXT
+);
+CREATE INDEX blocks_source ON blocks (source);
+CREATE INDEX blocks_day ON blocks (day);
+CREATE INDEX blocks_tied ON blocks (tied, day);
+CREATE TABLE tags (tag TEXT, key INTEGER, PRIMARY KEY (tag, key)) WITHOUT ROWID;
+CREATE INDEX tags_key ON tags (key);
+-- Counts, kept as rows come and go: of all conversations (name ''), and of each platform, project and branch.
+CREATE TABLE totals (
+    name TEXT, value TEXT, sessions INTEGER, episodes INTEGER, PRIMARY KEY (name, value)
+) WITHOUT ROWID;
+"""
+_COUNTED = {"": "''", "platform": "c.platform", "agent": "c.agent", "project": "lower(c.project)", "branch": "c.branch"}
+
+
+def _triggers(event: str, row: str, sign: str) -> str:
+    add = "ON CONFLICT DO UPDATE SET sessions = sessions + excluded.sessions, episodes = episodes + excluded.episodes;"
+    tied = f"(SELECT count(*) FROM blocks WHERE tied = {row}.session)"
+    sessions = "".join(
+        f"INSERT INTO totals VALUES ('{name}', {value.replace('c.', f'{row}.')}, {sign}1, {sign}{tied if name else 0})"
+        f" {add}"
+        for name, value in _COUNTED.items()
+    )
+    blocks = f"INSERT INTO totals VALUES ('', '', 0, {sign}1) {add}" + "".join(
+        f"INSERT INTO totals SELECT '{name}', {value}, 0, {sign}1 FROM conversations c WHERE session = {row}.tied {add}"
+        for name, value in _COUNTED.items()
+        if name
+    )
+    return (
+        f"CREATE TRIGGER count_sessions_{row} AFTER {event} ON conversations BEGIN {sessions} END;"
+        f"CREATE TRIGGER count_blocks_{row} AFTER {event} ON blocks BEGIN {blocks} END;"
+        f"CREATE TRIGGER count_ties_{row} AFTER UPDATE OF tied ON blocks BEGIN {blocks} END;"
+    )
+
+
+class Database:
+    def __init__(self, folder: Path | None, new_stamp: str | None) -> None:
+        """With `new_stamp`, the tables are made."""
+        with guarded:
+            if folder and new_stamp is not None:
+                os.close(os.open(folder / FILE, os.O_CREAT | os.O_WRONLY, 0o600))
+            address = f"{(folder / FILE).as_uri()}?mode=rw" if folder else ":memory:"
+            self._db = sqlite3.connect(address, uri=True, timeout=10, isolation_level=None, check_same_thread=False)
+            self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -30000")
+            if new_stamp is not None:
+                triggers = _triggers("INSERT", "new", "+") + _triggers("DELETE", "old", "-")
+                self._db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_TABLES} {triggers} COMMIT;")
+                self.set_state("stamp", new_stamp)
+        self.remembered: dict[object, Any] = {}  # figures that hold until the next commit
+
+    def rows(self, sql: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> list[Any]:
+        with guarded:
+            return self._db.execute(sql, values).fetchall()
+
+    def column(self, sql: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> list[Any]:
+        return [row[0] for row in self.rows(sql, values)]
+
+    def each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with guarded:
+            self._db.executemany(sql, rows)
+
+    def state(self, name: str) -> Any:
+        return next(iter(self.column("SELECT value FROM state WHERE name = ?", (name,))), None)
+
+    def set_state(self, name: str, value: str | float | None) -> None:
+        self.rows("INSERT OR REPLACE INTO state VALUES (?, ?)", (name, value))
+
+    def snapshot(self) -> None:
+        """Reads see one state from here until `release`."""
+        self.release()
+        self.rows("BEGIN")
+
+    def release(self) -> None:
+        with contextlib.suppress(sqlite3.Error):
+            self._db.rollback()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.release()
+        self.rows("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.set_state("commits", (self.state("commits") or 0) + 1)
+            self.rows("COMMIT")
+        finally:
+            self.release()
+
+    def empty_log(self) -> bool:
+        """The write-ahead log holds old pages. False if a reader kept it from being emptied."""
+        self.release()
+        return not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]

@@ -1,0 +1,209 @@
+"""Reading the catalog within one scope. No row that the scope leaves out gets past these queries."""
+
+from collections.abc import Collection, Iterable
+from datetime import date
+from typing import Any
+
+import orjson
+
+from tiers.index.catalog import vocabulary
+from tiers.index.catalog.database import Database
+from tiers.index.catalog.rules import CHANGES_FILE, Rules, file_values
+from tiers.index.catalog.values import Conversation, Episode, FileChange, Searched, conversation_from, episode_from
+from tiers.rails.chats import Chat, ChatSettings
+from tiers.scope import Scope
+from tiers.sources.model import About
+from tiers.text.days import Span, day_at
+
+_LISTED = "(SELECT value FROM json_each(:listed))"
+_IN_SPAN = "end >= :start AND start < :end"
+_MOMENTS = "time >= max(:a, :start) AND time < min(:b, :end)"
+_EPISODES = "SELECT key, source, day, line, minute, tied, tags, extract FROM blocks"
+_LAST_CHARACTER = "\U0010ffff"
+
+
+class Catalog:
+    def __init__(self, database: Database, scope: Scope, settings: ChatSettings) -> None:
+        self._db, self._scope, self._settings = database, scope, settings
+        self._rules = Rules(scope)
+        self._conversations: dict[str, Conversation | None] = {}
+
+    # Conversations
+
+    def conversation(self, session: str | None) -> Conversation | None:
+        if session and session not in self._conversations:
+            found = self._rows(
+                "SELECT session, source, start, end, turns, parent, platform, chat_type, chat_id, chat_key, shown"
+                " FROM conversations WHERE session = :session AND {conversations}",
+                session=session,
+            )
+            self._conversations[session] = conversation_from(found[0], self._settings) if found else None
+        return self._conversations.get(session or "")
+
+    def unmasked_about(self, session: str) -> About:
+        """With personal data still in: a folder to enter or a log to look for, and never text to show."""
+        found = self._column("SELECT about FROM conversations WHERE session = :id AND {conversations}", id=session)
+        return About(*orjson.loads(found[0])) if found else About()
+
+    def sessions_starting(self, start: str, limit: int) -> list[str]:
+        """A subagent's id starts with its parent's, and is not meant by it."""
+        found = self._rows(
+            "SELECT session, parent FROM conversations WHERE session BETWEEN :a AND :b AND {conversations} LIMIT 500",
+            a=start,
+            b=start + _LAST_CHARACTER,
+        )
+        ids = {session for session, _ in found}
+        return [session for session, parent in found if not (parent in ids and session.startswith(parent))][:limit]
+
+    def sessions_ending(self, end: str, limit: int) -> list[str]:
+        sql = "SELECT session FROM conversations WHERE substr(session, -length(:tail)) = :tail AND {conversations}"
+        return self._column(f"{sql} LIMIT {limit}", tail=end)
+
+    def subagents_of(self, session: str) -> list[str]:
+        """They hold parts of its conversation. In an older home only their ids tell them from other children."""
+        own = "parent = :id AND parent != '' AND (kind != '' OR substr(session, 1, length(:id) + 1) = :id || '_')"
+        return self._column(f"SELECT session FROM conversations WHERE {own} AND {{conversations}}", id=session)
+
+    def sessions_ended_before(self, day: date) -> list[str]:
+        """Also those of which only an episode is left."""
+        return self._column(
+            "SELECT session FROM conversations WHERE end < :time AND {conversations} UNION SELECT tied FROM blocks"
+            " WHERE day < :day AND tied NOT IN (SELECT session FROM conversations) AND tied IS NOT NULL AND {blocks}",
+            time=Span(day, day).start,
+            day=str(day),
+        )
+
+    def sessions_by_list(self) -> tuple[list[str] | None, list[str]]:
+        """For the filters that have no facet, the sessions that pass; and those in scope that lack a facet."""
+        filters, select = self._scope.filters, "SELECT session FROM conversations WHERE {conversations}"
+        if filters.tag or filters.file:
+            return self._column(select), []
+        mixed = "SELECT session FROM conversations INDEXED BY conversations_mixed WHERE mixed AND {conversations}"
+        return None, self._column(mixed) if self._scope.narrowed else []
+
+    def copies(self, sessions: Collection[str]) -> list[tuple[str, str]]:
+        """Each file that holds one of these sessions, with each session that it holds."""
+        holding = f"SELECT source FROM copies WHERE session IN {_LISTED}"
+        return self._rows(f"SELECT source, session FROM copies WHERE source IN ({holding})", listed=sessions)
+
+    def names(self, of: str) -> dict[str, int]:
+        """Each `project`, `platform`, `agent` or `branch` with its conversations. A chat is told of none."""
+        sql = "SELECT value, sessions FROM totals WHERE name = :of AND sessions AND value != '' ORDER BY 2 DESC"
+        return {} if self._scope.audience.chat else dict(self._rows(sql, of=of))
+
+    def chats_without_type(self) -> list[Chat]:
+        sql = "SELECT platform FROM conversations WHERE chat_type = '' AND {conversations}"
+        return [chat for chat in map(Chat, self._column(sql)) if chat.type_unknown(self._settings)]
+
+    def searched(self) -> Searched:
+        """From the counts that are kept, or else counted once for each state of the catalog."""
+        commits, remembered = self._db.state("commits"), self._db.remembered
+        if remembered.get("commits") != commits or len(remembered) > 1000:
+            remembered.clear()
+            remembered["commits"] = commits
+        if self._scope not in remembered:
+            sessions, episodes, start, end, *days = self._rows(self._rules.counting())[0]
+            ends = [day_at(time) for time in (start, end) if time] + [date.fromisoformat(day) for day in days if day]
+            remembered[self._scope] = Searched(episodes, sessions, min(ends, default=None), max(ends, default=None))
+        searched: Searched = remembered[self._scope]
+        return searched
+
+    # Chunks, and when they were spoken
+
+    def chunk_rows(self, keys: Collection[int]) -> list[Any]:
+        return self._rows(f"SELECT * FROM chunks WHERE key IN {_LISTED} AND {_IN_SPAN}", listed=keys)
+
+    def chunk_keys(self, session: str, source: str | None = None) -> list[int]:
+        sql = f"SELECT key FROM chunks WHERE session = :session AND +source = ifnull(:source, source) AND {_IN_SPAN}"
+        return self._column(f"{sql} ORDER BY number", session=session, source=source)
+
+    def keys_newest_first(self) -> list[int]:
+        """Of every chunk and block."""
+        return self._column(
+            "SELECT key, end FROM chunks UNION ALL SELECT key, CAST(strftime('%s', day) AS REAL) FROM blocks"
+            " ORDER BY 2 DESC"
+        )
+
+    def moments(self, span: Span) -> list[tuple[float, str]]:
+        """Each quarter of an hour in which a conversation had a turn, oldest first."""
+        sql = f"SELECT time, session FROM moments WHERE {_MOMENTS} AND {{sessions}} ORDER BY time"
+        return self._rows(sql, a=span.start, b=span.end)
+
+    def nearest_day(self, span: Span, *, before: bool) -> date | None:
+        side, order, time, day = ("<", "DESC", span.start, span.first) if before else (">", "", span.end - 1, span.last)
+        moment = f"SELECT time FROM moments WHERE {{sessions}} AND time {side} :t ORDER BY time {order} LIMIT 1"
+        block = f"SELECT day FROM blocks WHERE {{blocks}} AND day {side} :d ORDER BY day {order} LIMIT 1"
+        days = [*map(day_at, self._column(moment, t=time)), *map(date.fromisoformat, self._column(block, d=str(day)))]
+        return (max if before else min)(days, default=None)
+
+    # Files that were changed
+
+    def changes_of(self, path: str, limit: int, *, newest: bool = True, project: str = "") -> list[FileChange]:
+        """`path` is absolute, relative or a bare name. An absolute one also fits the same file in a worktree."""
+        own = "AND (SELECT project FROM conversations c WHERE c.session = changes.session) = :own COLLATE NOCASE"
+        sql = (
+            f"SELECT session, key, place, time, path, relative FROM changes WHERE {CHANGES_FILE} AND {{sessions}}"
+            f" AND time >= :start AND time < :end {own * bool(project)} ORDER BY time {'DESC' * newest} LIMIT {limit}"
+        )
+        return [FileChange(*row) for row in self._rows(sql, own=project, **file_values(path))]
+
+    def changes_in(self, session: str) -> list[FileChange]:
+        sql = "SELECT session, key, place, time, path, relative FROM changes WHERE key IN " + _LISTED
+        keys = self.chunk_keys(session) if self.conversation(session) else []
+        return [FileChange(*row) for row in self._rows(f"{sql} ORDER BY time, rowid", listed=keys)]
+
+    # Episodes
+
+    def episodes(self, keys: Collection[int]) -> list[Episode]:
+        return self._episodes(f"key IN {_LISTED}", listed=keys)
+
+    def episodes_during(self, span: Span) -> list[Episode]:
+        return self._episodes("day BETWEEN :a AND :b ORDER BY day, source, line", a=str(span.first), b=str(span.last))
+
+    def episodes_tied_to(self, session: str) -> list[Episode]:
+        return self._episodes("tied = :session ORDER BY named = '', day DESC", session=session)
+
+    def episodes_tagged(self, tag: str, limit: int, *, newest: bool) -> list[Episode]:
+        order = f"ORDER BY day {'DESC' * newest}, line {'DESC' * newest} LIMIT {limit}"
+        return self._episodes(f"key IN (SELECT key FROM tags WHERE tag = :theme) {order}", theme=tag)
+
+    def episode_keys(self) -> list[int]:
+        return self._column("SELECT key FROM blocks WHERE {blocks}")
+
+    def episode_texts(self, keys: Collection[int], *, summary: bool = False) -> dict[int, str]:
+        column = "summary" if summary else "text"
+        return dict(self._rows(f"SELECT key, {column} FROM blocks WHERE key IN {_LISTED} AND {{blocks}}", listed=keys))
+
+    def episodes_by_day(self, span: Span) -> dict[date, int]:
+        sql = "SELECT day, count(*) FROM blocks WHERE {blocks} AND day BETWEEN :a AND :b GROUP BY day"
+        return {date.fromisoformat(day): n for day, n in self._rows(sql, a=str(span.first), b=str(span.last))}
+
+    def tag_counts(self) -> dict[str, int]:
+        in_scope = "key IN (SELECT key FROM blocks WHERE {blocks})"
+        return dict(self._rows(f"SELECT tag, count(*) FROM tags WHERE {in_scope} GROUP BY tag ORDER BY 2 DESC, 1"))
+
+    # The home's files
+
+    def signature(self, source: str) -> int | None:
+        return next(iter(self._column("SELECT signature FROM files WHERE source = :source", source=source)), None)
+
+    def problems(self) -> list[str]:
+        """Newest first. File names tell of other conversations, so a chat gets none."""
+        sql = "SELECT problem FROM problems ORDER BY source DESC, rowid"
+        return [] if self._scope.audience.chat else self._column(sql)
+
+    def words_holding(self, fragment: str, most: int, *, starts: bool, ends: bool) -> list[str] | None:
+        """Of the whole home, so they may be searched for and never shown."""
+        return vocabulary.words_holding(self._db, fragment, most, starts=starts, ends=ends)
+
+    def _episodes(self, condition: str, **values: Any) -> list[Episode]:
+        return list(map(episode_from, self._rows(f"{_EPISODES} WHERE {{blocks}} AND {condition}", **values)))
+
+    def _rows(self, sql: str, listed: Iterable[str | int] | None = None, **values: Any) -> list[Any]:
+        """`{conversations}`, `{sessions}` and `{blocks}` in `sql` stand for what is in scope."""
+        if listed is not None:
+            values["listed"] = orjson.dumps(list(listed)).decode()
+        return self._db.rows(sql.format_map(self._rules.conditions), self._rules.values | values)
+
+    def _column(self, sql: str, **values: Any) -> list[Any]:
+        return [row[0] for row in self._rows(sql, **values)]

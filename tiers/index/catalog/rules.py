@@ -1,0 +1,106 @@
+"""A scope as conditions in SQL."""
+
+import posixpath
+from typing import Any
+
+from tiers.rails.chats import Chat
+from tiers.scope import Scope
+from tiers.text.days import Span
+
+CHANGES_FILE = (
+    "name = :name AND (substr('/' || path, -length(:tail)) = :tail COLLATE NOCASE"
+    " OR (:absolute AND substr(:tail, -length(relative) - 1) = '/' || relative COLLATE NOCASE))"
+)
+_ASKING = (
+    "SELECT :asking UNION ALL"
+    " SELECT session FROM conversations WHERE parent = :asking AND parent != '' AND kind = 'subagent'"
+)
+_BY_COLUMN = {
+    "project": "project = :project",
+    "platform": "(platform = :platform OR agent = :platform)",
+    "branch": "branch = :branch",
+}
+
+
+def file_values(path: str) -> dict[str, Any]:
+    path = posixpath.normpath(path.replace("\\", "/").removeprefix("~/"))
+    while path.startswith("../"):
+        path = path[3:]
+    absolute = path.startswith("/") or path[1:3] == ":/"
+    return {"name": path.rpartition("/")[2].lower(), "tail": f"/{path.lstrip('/')}", "absolute": absolute}
+
+
+class Rules:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        audience, filters = scope
+        span, chat = filters.span or Span(), audience.chat or Chat()
+        self.values = {
+            **{name: getattr(filters, name) for name in ("tag", *_BY_COLUMN)},
+            **{f"filter_{name}": value for name, value in file_values(filters.file or "").items()},
+            "asking": audience.session,
+            "chat_platform": chat.platform,
+            "chat": chat.id or None,
+            "chat_key": chat.key or None,
+            "start": span.start,
+            "end": span.end,
+            "first": str(span.first),
+            "last": str(span.last),
+        }
+        own = [rule for name, rule in _BY_COLUMN.items() if getattr(filters, name)]
+        if audience.chat:
+            own.append("platform = :chat_platform AND (chat_id = :chat OR chat_key = :chat_key)")
+        if filters.file:
+            own.append(f"session IN (SELECT session FROM changes WHERE {CHANGES_FILE.replace(':', ':filter_')})")
+        others = [f"session NOT IN ({_ASKING})"] if audience.session else []
+        tagged = ["session IN (SELECT tied FROM tags JOIN blocks USING (key) WHERE tag = :tag)"] if filters.tag else []
+        blocks = [f"ifnull(tied, '') NOT IN ({_ASKING})"] if audience.session else []
+        blocks += _fitting("tied", own) + (["day BETWEEN :first AND :last"] if filters.span else [])
+        blocks += ["key IN (SELECT key FROM tags WHERE tag = :tag)"] if filters.tag else []
+        self.conditions = {
+            "conversations": _all([*own, *others, *tagged]),
+            "sessions": _all([*_fitting("session", own), *others, *tagged]),
+            "blocks": _all(blocks),
+        }
+
+    def counting(self) -> str:
+        """The query for the sessions and episodes in scope, and the first and last time and day of each."""
+        audience, filters = self._scope
+        named = [name for name, value in filters._asdict().items() if value]
+        within = "{conversations} AND end >= :start AND start < :end" if filters.span else "{conversations}"
+        if audience.chat or len(named) > 1 or not _BY_COLUMN.keys() >= set(named):
+            return (
+                "SELECT s, e, a, b, c, d FROM (SELECT count(*) AS s, min(start) AS a, max(end) AS b FROM conversations"
+                f" WHERE {within}), (SELECT count(*) AS e, min(day) AS c, max(day) AS d FROM blocks WHERE {{blocks}})"
+            )
+        name = named[0] if named else ""
+        row = {
+            "": "name = ''",
+            "project": "name = 'project' AND value = lower(:project)",
+            "platform": "name IN ('platform', 'agent') AND value = :platform",
+            "branch": "name = 'branch' AND value = :branch",
+        }[name]
+        asking = f"SELECT session FROM conversations WHERE session IN ({_ASKING}) AND {_BY_COLUMN.get(name, '1')}"
+        # A filtered scope's episodes lie within its conversations' days.
+        days = "NULL" if name else "(SELECT {}(day) FROM blocks WHERE {{blocks}})"
+        return (
+            f"SELECT ifnull(max(sessions), 0) - (SELECT count(*) FROM ({asking})),"
+            f" ifnull(max(episodes), 0) - (SELECT count(*) FROM blocks WHERE tied IN ({asking if name else _ASKING})),"
+            " (SELECT start FROM conversations WHERE {conversations} ORDER BY start LIMIT 1),"
+            " (SELECT end FROM conversations INDEXED BY conversations_end"
+            " WHERE {conversations} ORDER BY end DESC LIMIT 1),"
+            f" {days.format('min')}, {days.format('max')} FROM totals WHERE {row}"
+        )
+
+
+def _fitting(column: str, rules: list[str]) -> list[str]:
+    """Looked up row by row, so that a query for a few rows does not list every conversation in scope."""
+    return (
+        [f"(SELECT 1 FROM (SELECT {column} AS id), conversations WHERE session = id AND {_all(rules)})"]
+        if rules
+        else []
+    )
+
+
+def _all(rules: list[str]) -> str:
+    return " AND ".join(rules) or "1"

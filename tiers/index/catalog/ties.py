@@ -1,0 +1,80 @@
+"""What follows from several files at once: one row per conversation, and the blocks tied to it."""
+
+import functools
+from collections.abc import Iterable
+from datetime import date, datetime
+
+import orjson
+
+from tiers.index import facets
+from tiers.index.catalog.database import Database
+from tiers.rails.chats import Chat, strictest
+from tiers.rails.personal import mask_personal
+from tiers.sources.model import About
+from tiers.text.days import day_at, day_end, day_start
+
+# Writers round a heading's time, or take it a moment after the first message.
+_HEADING_SLACK_MINUTES = 2
+
+
+def settle(catalog: Database, sessions: Iterable[str], days: Iterable[date]) -> None:
+    """Bring `conversations` and the ties up to date, after these sessions and days changed."""
+    touched = set(days)
+    for session in sessions:
+        touched.update(_merge(catalog, session))
+    for day in touched:
+        _tie(catalog, day)
+
+
+def _merge(catalog: Database, session: str) -> list[date]:
+    """One session may exist in several forms. The fullest speaks for it, and the strictest chat type."""
+    starts = catalog.rows("DELETE FROM conversations WHERE session = ? RETURNING start", (session,))
+    copies = catalog.rows(
+        "SELECT source, start, end, turns, parent, about, facets, platform, chat_type, chat_id, chat_key FROM copies"
+        " WHERE session = ? ORDER BY turns DESC, by_line DESC, source",
+        (session,),
+    )
+    if copies:
+        listed = catalog.rows("SELECT platform, chat_type, chat_id, chat_key FROM chats WHERE session = ?", (session,))
+        chat = strictest(Chat(*row[-4:]) for row in (*copies, *listed))
+        sources, first, last, turns, parents, abouts, indexed, *_ = zip(*copies, strict=True)
+        about = functools.reduce(About.updated, (About(*orjson.loads(one)) for one in reversed(abouts)))
+        parent = next(filter(None, parents), "")
+        mixed = set(indexed) != {facets.of_conversation(session, parent, chat, about)}
+        row = (session, sources[0], min(first), max(last), turns[0], parent, *chat, facets.agent_of(chat.platform))
+        kept = about.project, about.branch, about.kind, mixed, orjson.dumps(list(about)), orjson.dumps(_shown(about))
+        catalog.rows(f"INSERT INTO conversations VALUES ({','.join('?' * 17)})", (*row, *kept))
+        starts.append((min(first),))
+    return [day_at(start) for (start,) in starts]
+
+
+def _shown(about: About) -> list[str]:
+    """Masked once, here, and not for each question."""
+    lines = [" ".join(field.split()) for field in about._replace(log="")]
+    return mask_personal("\n".join(lines)).split("\n")
+
+
+def _tie(catalog: Database, day: date) -> None:
+    if not catalog.rows("SELECT 1 FROM blocks WHERE day = ? AND named = '' LIMIT 1", (str(day),)):
+        return
+    blocks = catalog.rows("SELECT key, minute, named FROM blocks WHERE day = ?", (str(day),))
+    started = [
+        (session, (moment := datetime.fromtimestamp(start)).hour * 60 + moment.minute)
+        for session, start in catalog.rows(
+            "SELECT session, start FROM conversations WHERE start >= ? AND start < ?",
+            (day_start(day), day_end(day)),
+        )
+    ]
+    for key, minute, named in blocks:
+        if not named:
+            tied = _started_at(started, minute)
+            if tied is None and len(blocks) == len(started) == 1:
+                tied = started[0][0]
+            catalog.rows("UPDATE blocks SET tied = ? WHERE key = ?", (tied, key))
+
+
+def _started_at(started: list[tuple[str, int]], minute: int | None) -> str | None:
+    for slack in (0, _HEADING_SLACK_MINUTES) if minute is not None else ():
+        if near := [session for session, start in started if abs(start - (minute or 0)) <= slack]:
+            return near[0] if len(near) == 1 else None
+    return None

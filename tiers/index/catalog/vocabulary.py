@@ -1,0 +1,49 @@
+"""Every word of the transcripts as it is spelled. Terms are stems, so only this can find text inside a word."""
+
+from collections.abc import Iterator
+
+from tiers.index.catalog.database import Database
+from tiers.index.rows import AS_SPELLED
+
+_WORDS, _NUMBERS, _RECENT = range(3)
+_HEX = b"0123456789abcdef.\n"
+_SMALL = 100_000  # bytes
+_MOST_RECENT = 200  # rows of a part
+
+
+def add_words(db: Database, part: int, listed: bytes) -> None:
+    """Numbers and hashes, which are most of the words, are kept apart: few questions need to look at them."""
+    if listed and len(listed) < _SMALL:
+        # Each new turn repeats the words of its chunk, so small lists are joined now and then.
+        db.rows("INSERT INTO vocabulary VALUES (?,?,?)", (part, _RECENT, listed))
+        if db.column("SELECT count(*) FROM vocabulary WHERE kind = ? AND part = ?", (_RECENT, part))[0] < _MOST_RECENT:
+            return
+        recent = db.column("DELETE FROM vocabulary WHERE kind = ? AND part = ? RETURNING words", (_RECENT, part))
+        listed = b"\n".join(recent)
+    words = set(listed.split())
+    numbers = {word for word in words if not word.strip(_HEX)}
+    kinds = ((_WORDS, words - numbers), (_NUMBERS, numbers))
+    db.each("INSERT INTO vocabulary VALUES (?,?,?)", [(part, kind, b"\n".join(own)) for kind, own in kinds if own])
+
+
+def words_holding(db: Database, fragment: str, most: int, *, starts: bool, ends: bool) -> list[str] | None:
+    """The words that hold `fragment`, at their start or end if asked. None if there are more than `most`."""
+    wanted, found = fragment.encode(), set[bytes]()
+    for listed in _lists(db, numbers=not wanted.strip(_HEX)):
+        at = listed.find(wanted)
+        while at >= 0:
+            start, end = listed.rfind(b"\n", 0, at) + 1, listed.find(b"\n", at) % (len(listed) + 1)
+            word = listed[start:end]
+            # A word with dots or another script in it is several to whoever reads it.
+            if not word.isalnum() or ((word.startswith(wanted) or not starts) and (word.endswith(wanted) or not ends)):
+                found.add(word)
+            if len(found) > most:
+                return None
+            at = listed.find(wanted, end)
+    return [word.decode("utf-8", "replace").rpartition(AS_SPELLED)[2] for word in found]
+
+
+def _lists(db: Database, *, numbers: bool) -> Iterator[bytes]:
+    kinds = (_WORDS, _RECENT, _NUMBERS if numbers else _WORDS)
+    for row in db.column("SELECT rowid FROM vocabulary WHERE kind IN (?,?,?)", kinds):
+        yield from db.column("SELECT words FROM vocabulary WHERE rowid = ?", (row,))

@@ -1,0 +1,192 @@
+"""Changing the catalog, and what a build and the watch need to know of it."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from datetime import date
+
+import orjson
+
+from tiers.index.catalog.database import Database
+from tiers.index.catalog.ties import settle
+from tiers.index.catalog.vocabulary import add_words
+from tiers.index.parts import weight_of
+from tiers.index.rows import Checkpoint, CopyRow, Done, FileJob, FileRows, Segments
+from tiers.index.schema import COLLECTIONS
+from tiers.index.segments import files_of
+from tiers.rails.chats import Chat
+from tiers.sources.model import About
+
+_NO_PART = 0
+
+
+class CatalogWriter:
+    def __init__(self, database: Database) -> None:
+        self.db, self.run = database, database.rows
+        self._sessions: set[str] = set()
+        self._days: set[date] = set()
+        self._parts: set[int] = set()  # whose segments changed since the last seal
+
+    def signatures(self, sources: Collection[str] | None = None) -> dict[str, int]:
+        if sources is None:
+            return dict(self.run("SELECT source, signature FROM files"))
+        return dict(self.run(f"SELECT source, signature FROM files WHERE source IN {_LIST}", _listed(sources)))
+
+    def names_in(self, folder: str) -> set[str]:
+        sql = "SELECT group_concat(substr(source, ?2), '/') FROM files WHERE source > ?1 || '/' AND source < ?1 || '0'"
+        return set(filter(None, (self.db.column(sql, (folder, len(folder) + 2))[0] or "").split("/")))
+
+    def is_large(self, files: int) -> bool:
+        return bool(self.run("SELECT 1 FROM files INDEXED BY files_part LIMIT 1 OFFSET ?", (files,)))
+
+    def recent_sources(self, active_since: float, latest: int) -> list[str]:
+        return self.db.column(
+            "SELECT source FROM files WHERE active > ?"
+            " UNION ALL SELECT * FROM (SELECT source FROM files ORDER BY modified DESC LIMIT ?)",
+            (active_since, latest),
+        )
+
+    def doubt_all_files(self) -> None:
+        self.run("UPDATE files SET signature = 0")
+        self.run("DELETE FROM checkpoints")
+
+    def parts_of(self, sources: Collection[str]) -> dict[str, int]:
+        return dict(self.run(f"SELECT source, part FROM files WHERE source IN {_LIST}", _listed(sources)))
+
+    def part_weights(self) -> dict[int, int]:
+        return dict(self.run("SELECT part, weight FROM parts"))
+
+    def known_of(self, source: str) -> tuple[dict[int, int], Checkpoint | None]:
+        known = self.run(
+            "SELECT key, number FROM chunks WHERE source = ?1 UNION ALL SELECT key, 0 FROM blocks WHERE source = ?1",
+            (source,),
+        )
+        for stored in self.db.column("SELECT checkpoint FROM checkpoints WHERE source = ?", (source,)):
+            *where, (*fields, chat, about, facets) = orjson.loads(stored)
+            return dict(known), Checkpoint._make([*where, CopyRow._make([*fields, Chat(*chat), About(*about), facets])])
+        return dict(known), None
+
+    def segments_of(self, part: int) -> Segments:
+        stored = self.db.column("SELECT segments FROM parts WHERE part = ?", (part,))
+        return dict(orjson.loads(stored[0])) if stored else {}
+
+    def all_segments(self, collection: str) -> list[object]:
+        parts = map(orjson.loads, self.db.column("SELECT segments FROM parts ORDER BY part"))
+        return [segment for part in parts for segment in part.get(collection, {}).get("segments", ())]
+
+    def sealed(self) -> list[tuple[str, int]]:
+        return self.run("SELECT name, measure FROM sealed")
+
+    def seal(self, measure: Callable[[str], int | None]) -> list[str]:
+        """Record the new segment files, and return those that are no longer needed."""
+        gone: list[str] = []
+        for part in self._parts:
+            listed = self.segments_of(part).items()
+            now = {f"{name}/{file}" for name, meta in listed for file in files_of(meta["segments"])}
+            before = set(self.db.column("SELECT name FROM sealed WHERE part = ?", (part,)))
+            self.db.each("INSERT INTO sealed VALUES (?,?,?)", [(name, part, measure(name)) for name in now - before])
+            self.db.each("DELETE FROM sealed WHERE name = ?", [(name,) for name in before - now])
+            gone += before - now
+        self._parts.clear()
+        return gone
+
+    def apply(self, done: Done) -> None:
+        self._set_segments(done.part, done.segments)
+        for rows in done.files:
+            self._apply_file(done.part, rows)
+        add_words(self.db, done.part, done.vocabulary)
+        self._settle()
+
+    def replace_chats(self, job: FileJob, chats: Mapping[str, Chat], problems: list[str]) -> None:
+        before = set(self.run("DELETE FROM chats RETURNING *"))
+        self.db.each("INSERT INTO chats VALUES (?,?,?,?,?)", [(session, *chat) for session, chat in chats.items()])
+        self._sessions.update(row[0] for row in before ^ set(self.run("SELECT * FROM chats")))
+        rows = FileRows(job)
+        rows.problems, rows.active = problems, float("inf")
+        self._apply_file(_NO_PART, rows)
+        self._settle()
+
+    def forget(self, forgotten: Collection[str]) -> None:
+        """Empty each part that ever held one of these ids. Its other files then count as new."""
+        known = set(self.db.column("SELECT id FROM forgotten"))
+        if known.difference(forgotten):  # someone took an id off the list
+            self.doubt_all_files()
+        self.run("DELETE FROM forgotten")
+        self.db.each("INSERT INTO forgotten VALUES (?)", [(one,) for one in forgotten])
+        for part in self.db.column("SELECT DISTINCT part FROM held WHERE id IN forgotten"):
+            for source in self.db.column("SELECT source FROM files WHERE part = ?", (part,)):
+                rows = FileRows(FileJob(source, None, 0, 0, {}, None))
+                rows.dropped = set(self.known_of(source)[0])
+                self._apply_file(part, rows)
+            for table in ("held", "vocabulary"):
+                self.run(f"DELETE FROM {table} WHERE part = ?", (part,))
+            self._set_segments(part, {})
+        self._settle()
+        self.run("DELETE FROM totals WHERE NOT sessions AND name != ''")
+
+    def _set_segments(self, part: int, segments: Segments) -> None:
+        before = self.segments_of(part)
+        for name in COLLECTIONS:
+            if segments.get(name) != before.get(name):
+                self.db.set_state(name, (self.db.state(name) or 0) + 1)
+        self.run(
+            "INSERT INTO parts VALUES (?, 0, ?) ON CONFLICT DO UPDATE SET segments = excluded.segments",
+            (part, orjson.dumps(segments)),
+        )
+        self._parts.add(part)
+
+    def _apply_file(self, part: int, rows: FileRows) -> None:
+        job, source = rows.job, rows.job.source
+        grown = -sum(self.db.column("DELETE FROM files WHERE source = ? RETURNING weight", (source,)))
+        if grown:
+            self._sessions.update(self.db.column("DELETE FROM copies WHERE source = ? RETURNING session", (source,)))
+            for table in ("checkpoints",) if rows.resumed and not rows.problems else ("checkpoints", "problems"):
+                self.run(f"DELETE FROM {table} WHERE source = ?", (source,))
+        if job.signature is not None:
+            grown += (weight := weight_of(source, job.size))
+            self.run(
+                "INSERT INTO files VALUES (?,?,?,?,?,?)",
+                (source, job.signature, job.modified, rows.active, part, weight),
+            )
+            self.db.each("INSERT INTO problems VALUES (?,?)", [(source, f"{source} {text}") for text in rows.problems])
+        self.run("UPDATE parts SET weight = weight + ? WHERE part = ?", (grown, part))
+        self.db.each("INSERT OR IGNORE INTO held VALUES (?,?)", [(one, part) for one in rows.held])
+        if rows.checkpoint:
+            self.run("INSERT INTO checkpoints VALUES (?,?)", (source, orjson.dumps(rows.checkpoint, default=list)))
+        self._add_transcripts(source, rows)
+        self._add_blocks(source, rows)
+        self._drop(rows.dropped)
+
+    def _add_transcripts(self, source: str, rows: FileRows) -> None:
+        for session, *fields, chat, about, facets in rows.copies.values():
+            row = (session, source, *fields, *chat, orjson.dumps(list(about)), facets)
+            self.run("INSERT INTO copies VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)", row)
+        self._sessions.update(rows.copies)
+        for key, session, number, start, end, outline, moments, changes in rows.chunks:
+            self.run("INSERT INTO chunks VALUES (?,?,?,?,?,?,?)", (key, session, source, number, start, end, outline))
+            self.db.each("INSERT INTO moments VALUES (?,?,?)", [(moment, key, session) for moment in moments])
+            named = [(key, session, change.path.rpartition("/")[2].lower(), *change) for change in changes]
+            self.db.each("INSERT INTO changes VALUES (?,?,?,?,?,?,?)", named)
+
+    def _add_blocks(self, source: str, rows: FileRows) -> None:
+        for key, day, line, minute, named, summary, text, tags, extract in rows.blocks:
+            row = (key, source, day, line, minute, named, named or None, ",".join(tags), extract, summary, text)
+            self.run("INSERT INTO blocks VALUES (?,?,?,?,?,?,?,?,?,?,?)", row)
+            self.db.each("INSERT OR IGNORE INTO tags VALUES (?,?)", [(tag, key) for tag in tags])
+            self._days.add(date.fromisoformat(day))
+
+    def _drop(self, keys: Collection[int]) -> None:
+        if keys:
+            days = self.db.column(f"DELETE FROM blocks WHERE key IN {_LIST} RETURNING day", _listed(keys))
+            self._days.update(map(date.fromisoformat, days))
+            for table in ("tags", "chunks", "moments", "changes"):
+                self.run(f"DELETE FROM {table} WHERE key IN {_LIST}", _listed(keys))
+
+    def _settle(self) -> None:
+        sessions, days, self._sessions, self._days = self._sessions, self._days, set(), set()
+        settle(self.db, sessions, days)
+
+
+_LIST = "(SELECT value FROM json_each(?))"
+
+
+def _listed(values: Iterable[str | int]) -> tuple[str]:
+    return (orjson.dumps(list(values)).decode(),)

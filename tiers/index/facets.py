@@ -1,0 +1,48 @@
+"""The filters and the audience rule as index terms: the same ones for a conversation and for a question."""
+
+from tiers.index.schema import ROUTINE, facet
+from tiers.rails.chats import Chat
+from tiers.scope import Scope
+from tiers.sources.model import About
+from tiers.sources.registry import PLATFORMS
+
+HERMES = "hermes"  # as a platform, it stands for all of those that Hermes speaks on
+
+
+def agent_of(platform: str) -> str:
+    return platform if platform in PLATFORMS else HERMES
+
+
+def is_routine(platform: str, kind: str) -> bool:
+    """A subagent works at a person's request. Scheduled runs, reviews and observers only repeat or retell."""
+    return platform == "cron" or kind not in ("", "subagent")
+
+
+def of_session(session: str) -> str:
+    return facet("session", session)
+
+
+def of_conversation(session: str, parent: str, chat: Chat, about: About) -> str:
+    named = {"project": about.project.lower(), "branch": about.branch, "agent": agent_of(chat.platform)}
+    found = [of_session(session), facet("platform", chat.platform), *_of_chat(chat)]
+    found += [facet(name, value) for name, value in named.items() if value]
+    found += [facet("parent", parent)] if about.kind == "subagent" else []
+    return " ".join([*found, ROUTINE] if is_routine(chat.platform, about.kind) else found)
+
+
+def wanted(scope: Scope) -> list[list[str]]:
+    """A conversation in scope has a facet from each of these lists."""
+    filters, chat = scope.filters, scope.audience.chat
+    lists = [_of_chat(chat)] if chat else []
+    lists += [[facet("project", filters.project.lower())]] if filters.project else []
+    lists += [[facet("branch", filters.branch)]] if filters.branch else []
+    return lists + ([[facet(name, filters.platform) for name in ("platform", "agent")]] if filters.platform else [])
+
+
+def unwanted(scope: Scope) -> list[str]:
+    asking = scope.audience.session
+    return [of_session(asking), facet("parent", asking)] if asking else []
+
+
+def _of_chat(chat: Chat) -> list[str]:
+    return [facet(name, chat.platform, value) for name, value in (("chat", chat.id), ("key", chat.key)) if value]

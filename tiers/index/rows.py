@@ -1,0 +1,104 @@
+"""What indexing a file gives the catalog. These values cross from the processes that share a build."""
+
+from typing import Any, NamedTuple
+
+from tiers.rails.chats import Chat
+from tiers.sources.model import About
+
+AS_SPELLED = "\x01"  # in the vocabulary, between a word without its accents and the word itself
+
+Segments = dict[str, Any]  # per collection, Tantivy's own account of one part's segments
+
+
+class Change(NamedTuple):
+    path: str  # absolute, where the conversation's folder is known
+    relative: str  # to that folder, if it is inside
+    place: int
+    time: float
+
+
+class ChunkRow(NamedTuple):
+    key: int
+    session: str
+    number: int
+    start: float
+    end: float
+    outline: bytes
+    moments: list[int]
+    changes: list[Change]
+
+
+class CopyRow(NamedTuple):
+    """One conversation as one file has it."""
+
+    session: str
+    start: float
+    end: float
+    turns: int
+    by_line: bool
+    parent: str
+    chat: Chat
+    about: About
+    facets: str
+
+
+class BlockRow(NamedTuple):
+    key: int
+    day: str
+    line: int
+    minute: int | None
+    named: str
+    summary: str
+    text: str
+    tags: list[str]
+    extract: bool  # recall put it together from the turns, without a model
+
+
+class Checkpoint(NamedTuple):
+    """Where to go on in one of recall's own transcripts, which only grow."""
+
+    inode: int
+    size: int
+    edges: int  # a checksum of the file's start, and of what comes just before `offset`
+    offset: int
+    line: int
+    number: int  # of the chunk that starts there
+    turns: int  # spoken before it
+    copy: CopyRow
+
+
+class FileJob(NamedTuple):
+    source: str
+    signature: int | None  # None for a file that is gone
+    size: int
+    modified: float
+    known: dict[int, int]  # the keys that are indexed already, each with its chunk's number
+    checkpoint: Checkpoint | None
+
+
+class FileRows:
+    def __init__(self, job: FileJob) -> None:
+        self.job = job
+        self.active = 0.0  # the time of its last turn
+        self.problems: list[str] = []
+        self.copies: dict[str, CopyRow] = {}
+        self.chunks: list[ChunkRow] = []
+        self.blocks: list[BlockRow] = []
+        self.dropped: set[int] = set()
+        self.held: set[str] = set()  # the ids by which any of its text can be forgotten
+        self.checkpoint: Checkpoint | None = None
+        self.resumed = False
+
+
+class Job(NamedTuple):
+    """Files of one part. Only one job at a time works on a part."""
+
+    part: int
+    files: list[FileJob]
+
+
+class Done(NamedTuple):
+    part: int
+    files: list[FileRows]
+    vocabulary: bytes
+    segments: Segments

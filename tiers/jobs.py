@@ -1,0 +1,24 @@
+"""What a process started by `index.background` does."""
+
+import os
+import sys
+
+from tiers.home.location import find_home
+from tiers.index.background import VECTORS
+from tiers.reader import Reader
+
+
+def run(job: str, path: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)
+    reader = Reader(find_home(path))
+    if job == VECTORS:
+        from tiers.semantic.vectors import embed_history
+
+        embed_history(reader, patience=0)
+    else:
+        reader.rescan()
+
+
+if __name__ == "__main__":
+    run(*sys.argv[1:])

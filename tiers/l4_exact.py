@@ -1,0 +1,158 @@
+"""L4 for text as it stands: the one engine behind `grep`, `--exact`, and pasted errors, paths and quotations.
+
+The index proposes turns by their terms, newest first, and the text in the files decides.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import tantivy
+
+from tiers import chunks
+from tiers.chunks import Chunk
+from tiers.index import facets
+from tiers.index.catalog.values import Conversation
+from tiers.index.schema import FACETS, PROSE, TOOL, WHOLE, unpack_shape
+from tiers.index.term_index import Clause, all_of, any_of, only
+from tiers.matches import Match
+from tiers.notices import Kind
+from tiers.rails.personal import mask_personal
+from tiers.rails.secrets import MASK
+from tiers.text import words
+from tiers.text.days import Span
+from tiers.text.exact import SAME_LINE, Needle
+from tiers.view import View
+
+_FIELDS = (TOOL, PROSE, WHOLE)
+_FIRST_PAGE = 80
+_MOST_TERMS = 64
+_MOST_WORDS = 300  # that hold a fragment; with more, it is common enough to be met soon in any case
+_GRADED_CONVERSATIONS, _GRADED_TURNS = 40, 6
+_LISTED_TURNS = 50
+
+
+class Holder(NamedTuple):
+    """A conversation that holds the text, and the turns that do, masked. A group chat gives no turns."""
+
+    conversation: Conversation
+    turns: list[tuple[Chunk, int, str]]
+
+
+def holders(view: View, needle: Needle) -> Iterator[Holder]:
+    """Wherever the text stands, even inside a word. Newest first, and runs without a person last."""
+    if MASK in needle.text:
+        view.log.note(Kind.ANY_SECRET)
+    for proposed in _proposed(view, _anywhere(view, needle), (), newest=True):
+        holding = ((chunk, place, text) for chunk, place, text in proposed if needle.is_in(text))
+        if turns := list(itertools.islice(holding, _LISTED_TURNS)):
+            conversation = turns[0][0].conversation
+            shown = [(chunk, place, mask_personal(text)) for chunk, place, text in turns if not conversation.group]
+            yield Holder(conversation, shown)
+
+
+def graded(view: View, needle: Needle, wanted: int, span: Span | None, *, newest: bool, inside: bool) -> list[Match]:
+    """Each conversation's closest turn. With `inside`, text that is cut in mid-word is found if nothing else is."""
+    terms, during = words.terms(needle.text)[:_MOST_TERMS], view.passages.during(span) if span else []
+    signed = [term for term in words.extra_terms(needle.text) if term[-1] in "+#%"]
+    found = _graded(view, needle, _as_words(view, terms, signed), during, wanted, newest) if terms else []
+    if inside and not found and len(terms) > 2 and words.pieces(needle.text)[1:-1]:
+        return _graded(view, needle, _anywhere(view, needle), during, wanted, newest)
+    return found
+
+
+def _graded(
+    view: View, needle: Needle, query: tantivy.Query, clauses: Sequence[Clause], wanted: int, newest: bool
+) -> list[Match]:
+    found: list[Match] = []
+    for proposed in itertools.islice(_proposed(view, query, clauses, newest=newest), _GRADED_CONVERSATIONS + wanted):
+        best = None
+        # An error's first appearance is the one that the fix follows.
+        for chunk, place, text in itertools.islice(proposed, _GRADED_TURNS):
+            if (grade := needle.grade(text)) > (best.exact if best else 0):
+                cut = chunk.spot(place).length < len(text)
+                best = Match(chunk, grade, chunk.passage_at(place, needle.best_line(text)[1]) if cut else place)
+            if grade >= SAME_LINE:
+                break
+        found += [best] if best else []
+        if sum(match.exact >= SAME_LINE for match in found) >= wanted:
+            break
+    return found
+
+
+def _as_words(view: View, terms: Sequence[str], also: Sequence[str] = ()) -> tantivy.Query:
+    index = view.passages
+    return any_of(all_of(index.phrase(part, field) for part in (terms, *([t] for t in also))) for field in _FIELDS)
+
+
+def _anywhere(view: View, needle: Needle) -> tantivy.Query:
+    """The words in the middle are whole. Those at the ends may be parts of longer ones, which the vocabulary knows."""
+    pieces, index = words.pieces(needle.text), view.passages
+    middle = words.terms(" ".join(pieces[1:-1]))[:_MOST_TERMS]
+    if middle and len(index.find(query := _as_words(view, middle), _FIRST_PAGE, ())[0]) < _FIRST_PAGE:
+        return query
+    conditions = [[middle]] if middle else []
+    for at in sorted({0, len(pieces) - 1} if pieces else (), key=lambda at: -len(pieces[at])):
+        starts, ends = not needle.text.startswith(pieces[at]) or at > 0, at < len(pieces) - 1
+        spellings = _spellings(view, pieces[at], starts=starts, ends=ends or not needle.text.endswith(pieces[at]))
+        conditions += [spellings] if spellings else []
+        if spellings and not any(index.holding(terms[0], field) for terms in spellings for field in (PROSE, TOOL)):
+            return tantivy.Query.empty_query()
+    if not conditions:
+        return tantivy.Query.all_query()
+    return any_of(all_of(index.spelled(spellings, field) for spellings in conditions) for field in _FIELDS)
+
+
+def _spellings(view: View, piece: str, *, starts: bool, ends: bool) -> list[list[str]]:
+    """The terms of each word that may hold this piece. None at all if that cannot be said."""
+    own = words.terms(piece)
+    if unspaced := [[term] for term in own if words.is_unspaced(term)]:
+        return unspaced[:1]
+    longer = view.catalog.words_holding(words.folded(piece), _MOST_WORDS, starts=starts, ends=ends)
+    spellings = [own, *map(words.terms, longer or ())]
+    return spellings if longer is not None and all(spellings) else []
+
+
+def _proposed(
+    view: View, query: tantivy.Query, clauses: Sequence[Clause], *, newest: bool
+) -> Iterator[Iterator[tuple[Chunk, int, str]]]:
+    """For each conversation with a passage that `query` matches, those passages' turns in order."""
+    seen: set[str] = set()
+    for routine in view.passages.by_routine():
+        skip, page = 0, _FIRST_PAGE
+        while True:
+            _, keys, shapes = view.passages.find(
+                query, page, [*clauses, *routine], "key", "shape", newest=newest, skip=skip
+            )
+            whole = (keys, shapes) if not skip and len(keys) < page else None
+            for key in dict.fromkeys(keys):
+                for chunk in chunks.load(view, [key]):
+                    if (session := chunk.conversation.session) not in seen:
+                        seen.add(session)
+                        yield _turns(
+                            view, chunk.conversation, whole or _all_in(view, query, clauses, chunk.conversation)
+                        )
+            if len(keys) < page:
+                break
+            skip, page = skip + page, 4 * page
+
+
+def _all_in(
+    view: View, query: tantivy.Query, clauses: Sequence[Clause], conversation: Conversation
+) -> tuple[list[int], list[int]]:
+    own = only(view.passages.among(FACETS, [facets.of_session(conversation.session)]))
+    _, keys, shapes = view.passages.find(query, 20 * conversation.turns + 1000, [*clauses, own], "key", "shape")
+    return keys, shapes
+
+
+def _turns(
+    view: View, conversation: Conversation, found: tuple[list[int], list[int]]
+) -> Iterator[tuple[Chunk, int, str]]:
+    places: dict[int, list[int]] = {}
+    for key, shape in zip(*found, strict=True):
+        places.setdefault(key, []).append(unpack_shape(shape)[0])
+    own = list(chunks.load(view, [key for key in view.catalog.chunk_keys(conversation.session) if key in places]))
+    fullest = [chunk for chunk in own if chunk.source == conversation.source]
+    for chunk in fullest or [chunk for chunk in own if chunk.source == own[0].source]:
+        for place in sorted({chunk.turn_start(place) for place in places[chunk.key]}):
+            yield from ((chunk, place, text) for text in chunk.unmasked_turns([place]).values())
