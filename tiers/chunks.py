@@ -1,7 +1,6 @@
 """A chunk of one conversation, and its passages read back from the file."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 from tiers.index import schema
@@ -13,7 +12,7 @@ from tiers.rails.personal import mask_personal
 from tiers.sources.cleaning import cleaned
 from tiers.sources.hermes import message_in
 from tiers.sources.records import record_at
-from tiers.sources.turns import CALL, turn_text
+from tiers.sources.turns import ASSISTANT, CALL, USER, turn_text
 from tiers.text.days import Span, day_at
 from tiers.view import View
 
@@ -40,9 +39,10 @@ class Chunk:
     def has_tools(self) -> bool:
         return CALL in schema.roles_in(self._outline)
 
-    @cached_property
-    def spots(self) -> list[Spot]:
-        return schema.unpack_outline(self._outline)
+    @property
+    def spoken(self) -> int:
+        """How many of its passages are no call and no output."""
+        return sum(map(schema.roles_in(self._outline).count, (USER, ASSISTANT)))
 
     def spot(self, place: int) -> Spot:
         return schema.unpack_spot(self._outline, place)

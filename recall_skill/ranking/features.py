@@ -19,16 +19,17 @@ _NEAREST = 4
 def candidates_in(asked: Asked, evidence: Evidence) -> list[Candidate]:
     """One for each chunk that matches, and one for each note whose conversation has none."""
     tied = {n.conversation.session: n for n in sorted(evidence.notes, key=lambda n: n.match.words) if n.conversation}
+    found = [Candidate("L4", tied.get(match.chunk.conversation.session), match) for match in evidence.matches]
+    for one in found:
+        describe_transcript(one, asked)
     found = [
-        Candidate("L4", tied.get(match.chunk.conversation.session), match)
-        for match in evidence.matches
-        if match.said or match.tools or match.score or match.similar or match.exact or match.change or match.named
+        one
+        for one in found
+        if one.held or one.worth or one.exact or (one.match and (one.match.change or one.match.named))
     ]
     spoken = {one.session for one in found}
     notes = [Candidate(note.tier, note) for note in evidence.notes]
     notes = [one for one in notes if not (one.conversation and one.session in spoken)]
-    for one in found:
-        describe_transcript(one, asked)
     for one in notes:
         _describe_note(one, asked)
     for one in (*found, *notes):

@@ -106,15 +106,17 @@ def _restates(later: Candidate, earlier: Candidate, asked: Asked) -> bool:
         return later.coverage >= weights.RIVAL * earlier.coverage and behind < weights.LATER_REVERTING
     if earlier.words & ~later.words:
         return False
+    if asked.question.current and _is_brief(later):
+        return behind < weights.LATER_REVERTING
     slack = weights.LATER
-    if _is_brief(later) and (asked.question.current or not asked.question.past):
+    if _is_brief(later) and not asked.question.past:
         slack = weights.LATER_STANDING
     return behind < slack
 
 
 def _is_brief(one: Candidate) -> bool:
     """Long work mentions many things in passing. A short conversation that has the words is about them."""
-    return not one.match or one.match.chunk.conversation.turns <= weights.BRIEF_TURNS
+    return not one.match or one.match.chunk.spoken <= weights.BRIEF_PASSAGES
 
 
 def _flags(one: Candidate) -> int:

@@ -76,8 +76,8 @@ NOTE_FLOOR, HALF_FLOOR = 0.35, 0.25  # a note holds this much of the question, o
 # How far behind in score a later statement of the same fact may be, and still come first.
 LATER = 0.15
 LATER_STANDING = 1.5  # if the question asks what is so, and the conversation is brief
-LATER_REVERTING = 8.0  # if a brief conversation says that it was taken back
-BRIEF_TURNS = 8
+LATER_REVERTING = 8.0  # if a brief conversation says that it was taken back, or what holds now is asked for
+BRIEF_PASSAGES = 8
 
 
 @functools.cache

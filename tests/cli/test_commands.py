@@ -249,7 +249,7 @@ def test_an_agents_shell_gets_history_labelled(used, monkeypatch):
 
 
 def test_did_you_mean(used):
-    assert run("porcelian").err == "note: “porcelian” occurs nowhere; did you mean “porcelain”?\n"
+    assert run("porcelian").err == "note: “porcelian” occurs nowhere, so “porcelain” was searched for\n"
     assert run("haetwell").err == "note: “haetwell” occurs nowhere; did you mean “heatwell”?\n"
 
 

@@ -98,6 +98,8 @@ def test_the_reply_as_json(lived_in):
         "line": 4,
         "text": "",
         "quoted": True,
+        "platform": "cli",
+        "resume": "hermes --resume 20260408_100000_ab12cd",
     }
     assert list(reply["trail"][0]) == ["tier", "results", "confidence", "ms"]
     assert reply["searched"] == {"episodes": 2, "sessions": 2, "first": "2026-04-01", "last": "2026-04-08"}

@@ -78,10 +78,6 @@ def unpack_spot(outline: bytes, place: int) -> Spot:
     return Spot._make(_SPOT.unpack_from(outline, place * _SPOT.size))
 
 
-def unpack_outline(outline: bytes) -> list[Spot]:
-    return list(map(Spot._make, _SPOT.iter_unpack(outline)))
-
-
 def roles_in(outline: bytes) -> bytes:
     return outline[:: _SPOT.size]
 
