@@ -9,9 +9,9 @@ from recall_skill.present.wording import counted
 from recall_skill.writing import checkpoints
 from recall_skill.writing.remasking import exposed
 from recall_skill.writing.sync import Seen, look
-from tiers.sources.unfollowed import unfollowed
 from tiers.home.location import Home
 from tiers.home.settings import Settings, SourceSetting
+from tiers.sources.unfollowed import unfollowed
 
 _LATEST_LOGS = 3  # when this many in a row yield nothing, the agent has changed its form
 _SECRET_SECONDS = 5

@@ -14,9 +14,9 @@ from logs import exported
 
 from recall_skill.writing import erasure
 from recall_skill.writing.sync import BEHIND, sync
-from tiers.sources.unfollowed import unfollowed
 from tiers.home.location import find_home
 from tiers.home.settings import load_settings
+from tiers.sources.unfollowed import unfollowed
 
 KEY = "sk-" + "proj-" + "4fJ9" * 10
 
