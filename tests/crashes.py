@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import select
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from homes import HomeOnDisk, jsonl
+from homes import HomeOnDisk, jsonl, run
 
 from recall_skill import Recall
 from recall_skill.writing.capture import capture
@@ -18,13 +19,17 @@ from tiers.home.episode_blocks import blocks_in
 from tiers.home.location import find_home
 from tiers.sources.model import Message, Transcript
 
-JOBS = ("capture", "import", "ask")
+JOBS = ("capture", "import", "ask", "sync", "forget")
 START = 1_775_000_000
 FOREIGN = "## Episode — 1:00 AM\r\n**Summary:** Written by a person.\r\n\r\n---\r\n"
 
 
 def word(job, number):
     return f"{job}x{number}"
+
+
+def doomed(number):
+    return f"doomed{number}z"
 
 
 def step(path, job, number, recall):
@@ -38,6 +43,17 @@ def step(path, job, number, recall):
         session = {"id": word(job, number), "started_at": START, "messages": [{"role": "user", "content": text}]}
         export.write_text(jsonl([session]))
         Importer(find_home(path)).paths([export])
+    elif job.startswith("sync"):
+        said = {"type": "user", "sessionId": job, "uuid": f"{number:036}", "timestamp": START + number}
+        with (path.parent / f"logs/{job}.jsonl").open("a") as log:
+            log.write("\n" + jsonl([said | {"message": {"content": text}}]))
+        assert run("sync", "--home", path).status == 0
+    elif job.startswith("forget"):
+        export = path.parent / f"{job}.jsonl"
+        said = {"role": "user", "content": f"About {doomed(number)}."}
+        export.write_text(jsonl([{"id": word(job, number), "started_at": START, "messages": [said]}]))
+        Importer(find_home(path)).paths([export])
+        assert run("forget", word(job, number), "--yes", "--home", path).status == 0
     else:
         draft = path.parent / f"{job}.draft"
         draft.write_text(jsonl([{"role": "user", "content": text, "timestamp": START}]))
@@ -62,13 +78,18 @@ def start(home, job, first, last):
 def prepared(path):
     home = HomeOnDisk(path)
     (path / "sessions").mkdir()
+    (path.parent / "logs").mkdir()
+    home.write("recall.toml", f'[[sources]]\nplatform = "claude-code"\npath = "{path.parent / "logs"}"\n')
     home.write(f"episodes/{time.strftime('%Y-%m-%d', time.localtime(START))}.md", FOREIGN)
     return home
 
 
 def check(home, done, sample=None):
     """Every file is whole, and every acknowledged step is there once, with its episode, and can be found."""
-    rows = [json.loads(line) for path in home.path.glob("sessions/*.jsonl") for line in path.read_bytes().splitlines()]
+    check_erased(home, done.get("forget", 0))
+    # What follows the last line end was torn by a kill, and the next writer drops it.
+    lines = (line for path in home.path.glob("sessions/*.jsonl") for line in path.read_bytes().split(b"\n")[:-1])
+    rows = list(map(json.loads, lines))
     said = [row["content"].split()[1].rstrip(".") for row in rows if row["role"] == "user"]
     assert len(said) == len(set(said))
     (episodes,) = (path.read_bytes().decode() for path in home.path.glob("episodes/*.md"))
@@ -78,13 +99,25 @@ def check(home, done, sample=None):
     assert len(named) == len(set(named))
     recall = Recall(home.path)
     for job, count in done.items():
+        if job.startswith("forget"):
+            continue
         assert {word(job, number) for number in range(count)} <= set(said)
         for number in range(count)[-(sample or count) :]:
-            session = job if job.startswith("capture") else word(job, number)
+            session = job if job.startswith(("capture", "sync")) else word(job, number)
             reply = recall.ask(word(job, number))
             assert (reply.hits[0].session, reply.warnings) == (session, ())
             assert session in named or job.startswith("ask")
     return said
+
+
+def check_erased(home, acknowledged):
+    """After any one command, no byte or term is left of what a `forget` had begun on."""
+    begun = any(word("forget", acknowledged) in path.read_text() for path in home.path.glob("recall_forg*.[jt]*"))
+    home.run("stats")
+    gone = {doomed(number) for number in range(acknowledged + begun)}
+    for path in filter(Path.is_file, home.path.rglob("*")):
+        assert gone.isdisjoint(map(bytes.decode, re.findall(rb"doomed\d+z", path.read_bytes()))), path
+    assert gone.isdisjoint(home.terms())
 
 
 def soak(path, kills, seed=0):
@@ -96,7 +129,7 @@ def soak(path, kills, seed=0):
         before = len(home.events()) if (path / "memory_recall.db").exists() else 0
         with start(home, job, done[job], 10**6) as child:
             select.select([child.stdout], [], [], 0.4 if kill % 12 == 5 else 60)
-            time.sleep(chance.uniform(0, 0.2))
+            time.sleep(chance.uniform(0, 0.6 if job == "forget" else 0.2))
             child.kill()
             out, err = child.communicate()
         assert not err, err.decode()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from homes import jsonl
@@ -16,6 +17,7 @@ from recall_skill.writing import erasure
 from recall_skill.writing.sync import BEHIND, sync
 from tiers.home.location import find_home
 from tiers.home.settings import load_settings
+from tiers.sources.files import transcripts_in
 from tiers.sources.unfollowed import unfollowed
 
 KEY = "sk-" + "proj-" + "4fJ9" * 10
@@ -292,3 +294,14 @@ def test_the_episode_of_a_long_conversation_has_its_first_request_and_last_outco
     assert ("Sell the canoe today." in episode, "Sold, Sold," in episode) == (True, True)
     with closing(sqlite3.connect(home.path / "recall/ledger.db")) as ledger:
         assert "canoe" not in "".join(ledger.iterdump())
+
+
+def test_a_home_in_the_second_format_opens_whole(home, logs):
+    """`stored_home_2/` is a home as this release wrote it, after forgetting `a`. Never edit it."""
+    shutil.copytree(Path(__file__).with_name("stored_home_2"), home.path, dirs_exist_ok=True)
+    (transcript,) = transcripts_in(find_home(home.path), "sessions/b.jsonl")
+    assert transcript.about[:4] == ("/work/shop", "shop", "", "Camping gear")
+    assert [hit.session for hit in home.ask("buy a tent").hits] == ["b"]
+    log(logs, "c", [*canoe("c"), *tent("c"), record("c", 6, "Now a stove.", day=9)])
+    synced(home)
+    assert stored(home) == {"b": TENT, "c": ["Now a stove."]}

@@ -48,7 +48,7 @@ def test_eight_processes_ask_capture_and_import_at_once(tmp_path):
 
 
 def test_killed_writers_lose_nothing_that_they_acknowledged(tmp_path):
-    assert min(crashes.soak(tmp_path / "home", kills=9).values()) > 0
+    assert min(crashes.soak(tmp_path / "home", kills=10).values()) > 0
 
 
 def test_a_crash_between_the_two_commits_is_mended(indexed, monkeypatch):
