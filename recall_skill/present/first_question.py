@@ -14,12 +14,9 @@ _FEWEST_WORDS, _MOST_WORDS = 3, 10
 
 def questions_to_try(view: View) -> Iterator[tuple[str, str]]:
     """Each with the session that should answer it, newest first. They are made of a request's opening words."""
-    newest = view.rows(
-        "SELECT session FROM conversations WHERE {sessions} ORDER BY end DESC LIMIT :n", n=_CONVERSATIONS
-    )
-    for (session,) in newest:
+    for session in view.catalog.newest_sessions(_CONVERSATIONS):
         try:
-            conversation = view.conversation(session)
+            conversation = view.catalog.conversation(session)
             turns = l5_transcript.read(view, conversation, None, _TURNS) if conversation else []
         except RecallError:
             continue

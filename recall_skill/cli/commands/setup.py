@@ -128,7 +128,7 @@ def _first_sync(screen: Screen, home: Home, steps: list[str], flags: str) -> dic
     with contextlib.closing(Bar("Copying, newest first")) as bar:
         warnings = sync(home, settings.load_settings(home), progress=bar).warnings
     reader = reader_of(home)
-    searched = reads.read(reader, Caller(), lambda view: view.searched())
+    searched = reads.read(reader, Caller(), lambda view: view.catalog.searched())
     screen.line(f"The index holds {held_in_words(searched)}.")
     screen.notes(warnings)
     if steps:

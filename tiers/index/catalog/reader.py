@@ -45,6 +45,11 @@ class Catalog:
         found = self._column("SELECT about FROM conversations WHERE session = :id AND {conversations}", id=session)
         return About(*orjson.loads(found[0])) if found else About()
 
+    def newest_sessions(self, limit: int) -> list[str]:
+        return self._column(
+            f"SELECT session FROM conversations WHERE {{conversations}} ORDER BY end DESC LIMIT {limit}"
+        )
+
     def sessions_starting(self, start: str, limit: int) -> list[str]:
         """A subagent's id starts with its parent's, and is not meant by it."""
         found = self._rows(
