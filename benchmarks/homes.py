@@ -1,12 +1,13 @@
 """Lay public conversation data out as Hermes homes, each with a questions.jsonl beside its files.
 
+    homes.py work   data/work-kits.tar.xz OUT
     homes.py locomo data/locomo.json.xz OUT
     homes.py beam   data/beam.json.xz   OUT
     homes.py swe    data/swe.json.xz    OUT
     homes.py scale  data/swe.json.xz    OUT --megabytes 1000
 
 A question is {"question", "kind", "now", "sessions": [ids that hold the answer], "evidence": [texts]}.
-An empty "sessions" means that the home holds no answer.
+An empty "sessions" means that the home holds no answer. A question about work also has the "cwd" that it is asked from.
 """
 
 from __future__ import annotations
@@ -17,6 +18,11 @@ import json
 import lzma
 import random
 import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -199,15 +205,28 @@ def scale(runs: Json, out: Path, megabytes: int) -> None:
     write_lines(home / "questions.jsonl", rows)
 
 
+def work(archive: Path, out: Path) -> None:
+    """The archive holds one folder: a user's HOME with agents' logs, and a questions.jsonl."""
+    with tempfile.TemporaryDirectory() as scratch, tarfile.open(archive) as packed:
+        packed.extractall(scratch, filter="data")
+        (user,) = Path(scratch).iterdir()
+        logs = [path for path in (user / ".claude/projects", user / ".codex/sessions") if path.exists()]
+        command = [sys.executable, "-m", "recall_skill", "import", *logs, "--home", out / user.name]
+        subprocess.run(command, check=True, capture_output=True)
+        shutil.copy(user / "questions.jsonl", out / user.name)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("set", choices=["locomo", "beam", "swe", "scale"])
+    parser.add_argument("set", choices=["work", "locomo", "beam", "swe", "scale"])
     parser.add_argument("data", type=Path)
-    parser.add_argument("out", type=Path, help="a folder that does not exist yet")
+    parser.add_argument("out", type=Path, help="a folder that does not exist yet, or for work, one to add a home to")
     parser.add_argument("--megabytes", type=int, default=100)
     args = parser.parse_args()
-    args.out.mkdir(parents=True)
-    if args.set == "scale":
+    args.out.mkdir(parents=True, exist_ok=args.set == "work")
+    if args.set == "work":
+        work(args.data, args.out)
+    elif args.set == "scale":
         scale(load(args.data), args.out, args.megabytes)
     else:
         {"locomo": locomo, "beam": beam, "swe": swe}[args.set](load(args.data), args.out)
