@@ -1,0 +1,60 @@
+import random
+
+import pytest
+
+from tiers.text import gist
+
+
+@pytest.mark.parametrize(
+    ("prompts", "expected"),
+    [
+        (["continue", "Yes, go ahead please", "Why is the cart total wrong?"], "Why is the cart total wrong?"),
+        (["/clear", "/review the retry logic"], "/review the retry logic"),
+        (["/release patch", "approved"], "/release patch"),
+        (["/etc/hosts is ignored"], "/etc/hosts is ignored"),
+        (["Base directory for this skill: /x\n\nDo things well", "Fix the login"], "Fix the login"),
+        (
+            ["Implement the following plan:\n\n# Plan: Cache prices\n\n## Context\n\nEach page asks **twice**."],
+            "Cache prices; Each page asks twice.",
+        ),
+        (["[Image #1] the `Save` button overlaps\n```\ntrace\n```"], "the Save button overlaps"),
+        (["```\nKeyError: total\n```"], "KeyError: total"),
+        (["Delete src/**/*.pyc and __init__.py"], "Delete src/**/*.pyc and __init__.py"),
+        (["好的", "修复登录页面的错误"], "修复登录页面的错误"),
+        ([], ""),
+    ],
+)
+def test_the_request_is_the_first_turn_that_stands_alone(prompts, expected):
+    assert gist.request(prompts) == expected
+
+
+FOUND = "The total was rounded twice, in cart.py and in tax.py."
+
+
+@pytest.mark.parametrize(
+    ("replies", "expected"),
+    [
+        ([FOUND, "Done. Committed and pushed."], FOUND),
+        ([FOUND, "Let me check the remaining callers of the rounding helper."], FOUND),
+        ([f"Perfect! {FOUND} Should the invoice export round the same way?"], FOUND),
+        (
+            ["## Summary\n\n| a | b |\n|---|---|\n\n**Changes:**\n- ✅ Moved [rounding](http://x/y) to `money.py`"],
+            "Moved rounding to money.py",
+        ),
+        (["Done."], "Done."),
+        (["It is 42."], "It is 42."),
+        ([], ""),
+    ],
+)
+def test_the_outcome_is_the_latest_reply_that_reports_something(replies, expected):
+    assert gist.outcome(replies) == expected
+
+
+def test_any_text_gives_one_line_within_its_room():
+    pieces = ["```", "\n", "\r", "**", "# ", "- ", "[a](b)", "word ", "价格", "|", "?", ". ", "/x ", "Done", ":"]
+    rng = random.Random(1)
+    for _ in range(500):
+        text, room = "".join(rng.choices(pieces, k=rng.randrange(40))), rng.randrange(1, 60)
+        for line in (gist.request([text], room), gist.outcome([text], room)):
+            assert len(line) <= room
+            assert line == " ".join(line.split())

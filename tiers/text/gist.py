@@ -1,0 +1,160 @@
+"""The gist of some turns, in their own words: what was really asked, and how it ended.
+
+Every result is plain text on one line. Mask the turns first, since half of a secret no longer looks like one.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+_READ = 6000  # characters at the start of a turn; what it is about is said by then
+_REPLIES = 12  # how far back an outcome is looked for
+_TELLING = 5  # words of substance, below which a reply says only that it is over
+_ENOUGH = 90  # characters, after which an outcome takes no further sentence
+
+# Words with which people steer a conversation and agents close one. They fit any work, so they tell of none.
+_FILLER = frozenset(
+    """a about again agree agreed ahead all alright also an and any approve approved are as at awesome back be been but
+    by bye can carry change changed changes cheers clean commit committed complete completed confirm confirmed continue
+    cool correct could create created did do does done everything excellent fine finish finished first fix fixed for
+    from go going good got great has have hello here hey hi i implement in is it its just keep left let lets lgtm like
+    look looks made make me merge merged my next nice no nope not now of off ok okay on one open option or perfect
+    please pls pr proceed push pushed ready resume retry right run s see set should so sounds start still stop
+    successfully summary sure t thank thanks that the them then there these thing things this those to too try up us ve
+    was we welcome well were what when where will with work works would yeah yep yes you your""".split()
+)
+_WORD = re.compile(r"[぀-ヿ㐀-鿿가-힯]{1,2}|[^\W\d_]{2,}")
+_FENCED = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1[ \t]*$|\Z)")
+_COMMAND = re.compile(r"[/$][A-Za-z][\w:.-]*(?=\s|\Z)")
+_HOST_NOTE = re.compile(
+    r"\[(?:IMPORTANT:|Request interrupted)|Base directory for this skill:|Caveat: The messages below"
+    r"|This session is being continued from|# AGENTS\.md instructions"
+)
+_ATTACHMENT = re.compile(r"\[(?:Image|Pasted (?:text|content))\b[^\]\n]{0,300}\]", re.IGNORECASE)
+_HANDOVER = re.compile(
+    r"(?i)(?:please )?(?:implement|execute|follow|carry out|here(?: is|'s)) (?:the|this|my)"
+    r"(?: following| approved| attached)? (?:plan|spec|task)s?(?: below)?\s*(?:[:.]\s*\n|:|\n)"
+)
+_SECTION = re.compile(
+    r"(?i)(?:implementation )?(?:plan|context|summary|overview|background|goal|task|problem|objective)s?"
+    r"(?:\s*:\s*|\s+[—–-]\s+|\Z)"
+)
+_HEADING = re.compile(r"#{1,6}\s+")
+_BULLET = re.compile(r"(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
+_LAYOUT = re.compile(r"\||.*[─━═]{4}|</?[\w-]+>\Z|[\W_]*\Z|\"[\w-]+\": ")  # a table, a rule, a tag, a line of JSON
+_LINK = re.compile(r"!?\[([^\[\]\n]{1,300})\]\([^()\s]{1,1000}\)")
+_EMPHASIS = re.compile(r"(?<![\w*/])(\*{1,3})(?=[^\s*/])([^*\n]{1,400})(?<=\S)\1(?![\w*])")
+_PICTURE = re.compile("[☀-➿⭐️\U0001f300-\U0001faff]")
+_ADDRESS = re.compile(r"https?://\S+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(?![a-z]+\s)|(?<=[。！？])")
+_INTENT = re.compile(
+    r"(?i)(?:(?:ok(?:ay)?|now|next|first|good|great|so|then)\W+)*"
+    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:going|now|\w+ing)|i need to|we need to|want me to|would you like"
+    r"|should i|shall i|if you|feel free|once you|say the word|tell me|here(?:['’]s| is| are) (?:what|a |the |my ))"
+)
+_ASSENT = re.compile(r"(?i)(?:all )?(?:done|perfect|great|excellent|ok(?:ay)?|sure|got it)\s*(?:[,:;!—–]|- )\s*")
+
+
+def request(prompts: Iterable[str], room: int = 200) -> str:
+    """The first of the user's turns that says what is wanted, or else the first that says anything."""
+    fallback = ""
+    for prompt in prompts:
+        if is_request(prompt):
+            return clipped(_wording(prompt), room)
+        fallback = fallback or _wording(prompt)
+    return clipped(fallback, room)
+
+
+def requests(prompts: Iterable[str], room: int = 200) -> list[str]:
+    """Each turn that says what is wanted, once."""
+    return list(dict.fromkeys(clipped(_wording(prompt), room) for prompt in prompts if is_request(prompt)))
+
+
+def is_request(prompt: str) -> bool:
+    """Whether it can be understood alone, as "yes, go ahead" or a bare slash command cannot."""
+    text = _wording(prompt)
+    if command := _COMMAND.match(text):
+        text = text[command.end() :]
+    substance = _substance(text)
+    return substance > 1 or (substance == 1 and len(text.split()) > 2)
+
+
+def outcome(replies: Sequence[str], room: int = 200) -> str:
+    """The opening statements of the latest reply that reports something. `replies` are the agent's, oldest first."""
+    best = ""
+    for reply in reversed(replies[-_REPLIES:]):
+        report = _report(reply, min(room, _ENOUGH))
+        if _substance(report) >= _TELLING:
+            return clipped(report, room)
+        best = max(best, report, key=_substance)
+    return clipped(best or next(filter(None, map(plain, reversed(replies))), ""), room)
+
+
+def plain(text: str) -> str:
+    """The start of a turn without its Markdown. Blocks of code stay only if there is nothing else."""
+    return _joined(_lines(text)) or " ".join(re.sub(r"```\w*", " ", text[:_READ]).split())
+
+
+def clipped(text: str, room: int) -> str:
+    """On one line and within `room` characters, cut between words where it has any."""
+    text = " ".join(text.split())
+    if len(text) <= room:
+        return text
+    space = text.rfind(" ", room // 2, room)
+    return text[: space if space > 0 else max(room - 1, 0)].rstrip(" ,;:.") + "…"
+
+
+def _wording(prompt: str) -> str:
+    text = _ATTACHMENT.sub("", prompt[:_READ]).strip()
+    if _HOST_NOTE.match(text):
+        return ""
+    if handover := _HANDOVER.match(text):
+        text = text[handover.end() :].strip() or text
+    if not (handover or _HEADING.match(text)):
+        return plain(text)
+    # A pasted document: its title and its prose say what is wanted, and the names of its sections do not.
+    lines = (line[label.end() :] if (label := _SECTION.match(line)) else line for line in _lines(text))
+    return _joined(filter(None, lines)) or plain(text)
+
+
+def _report(reply: str, enough: int) -> str:
+    statements: list[str] = []
+    for statement in _statements(reply):
+        statements.append(statement)
+        if sum(len(_ADDRESS.sub("", text)) for text in statements) >= enough and not statement.endswith(":"):
+            break
+    return _joined(statements).rstrip(":")
+
+
+def _statements(reply: str) -> Iterator[str]:
+    """Its sentences, but for questions, plans, offers and those that would fit any work."""
+    for line in _lines(reply):
+        for sentence in map(str.strip, _SENTENCE_END.split(line)):
+            if assent := _ASSENT.match(sentence):
+                sentence = sentence[assent.end() :]
+            if sentence.endswith(("?", "？")) or _INTENT.match(sentence):
+                continue
+            is_label = sentence.endswith(":") and len(sentence.split()) < 4
+            if not is_label and (_substance(sentence) or re.search(r"\d", sentence)):
+                yield sentence
+
+
+def _lines(text: str) -> Iterator[str]:
+    for line in map(str.strip, _FENCED.sub("", text[:_READ]).splitlines()):
+        if _LAYOUT.match(line):
+            continue
+        start = _HEADING.match(line) or _BULLET.match(line)
+        line = _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", line[start.end() if start else 0 :]))
+        if line := " ".join(_PICTURE.sub("", line).replace("`", "").split()):
+            yield line
+
+
+def _joined(lines: Iterable[str]) -> str:
+    """A line that a heading or a list ended is kept apart from the next."""
+    text = ""
+    for line in lines:
+        text += line if not text else f" {line}" if text[-1] in ".!?:;,…。！？" else f"; {line}"
+    return text
+
+
+def _substance(text: str) -> int:
+    return len(set(_WORD.findall(_ADDRESS.sub(" link ", text).lower())) - _FILLER)
