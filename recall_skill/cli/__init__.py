@@ -8,7 +8,7 @@ from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 
 # In the order of `--help`. Each is a module here with a function `command`.
 COMMANDS = {
-    **{name: name for name in ("setup", "ask", "dates", "tags", "show", "grep", "extract", "stats")},
+    **{name: name for name in ("setup", "ask", "resume", "dates", "tags", "show", "grep", "extract", "stats")},
     "import": "import_",
     "sync": "sync",
     **{name: name for name in ("hermes", "mcp", "hook", "index", "semantic", "doctor", "forget", "demo")},

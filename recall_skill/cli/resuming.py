@@ -1,0 +1,86 @@
+"""Going back into a conversation: in its own agent if that can be done, and else with a brief to paste into any."""
+
+import os
+import re
+import shutil
+import sys
+import time
+from typing import NamedTuple, NoReturn
+
+from counter.writer import TierRead
+from recall_skill import reads
+from recall_skill.caller import Caller
+from recall_skill.present.brief import brief_of
+from recall_skill.reply import Hit
+from tiers import l5_transcript as transcript
+from tiers.index.catalog.values import Conversation
+from tiers.rails.errors import RecallError
+from tiers.rails.masks import one_line
+from tiers.reader import Reader
+from tiers.sources.resume import resume_arguments
+from tiers.view import View
+
+_RESUME_FROM_ANY_FOLDER = ("claude-code", "codex", "cli", "tui")
+
+
+class Resumption(NamedTuple):
+    session: str
+    platform: str
+    command: str  # to show or copy; empty if the agent cannot reopen it on any machine
+    arguments: list[str]
+    folder: str  # unmasked, so to enter and never to show; empty to stay where we are
+    obstacle: str  # why `reopen` would not work here, as a clause; empty if it would
+    note: str = ""  # worth saying before it is reopened
+
+
+def resumption(reader: Reader, caller: Caller, session: str) -> Resumption:
+    """`session` may be the start of an id. No tier is read, so nothing is counted."""
+    return reads.read(reader, reads.with_own(caller), lambda view: _resumption(view, _named(view, session)))
+
+
+def brief(reader: Reader, caller: Caller, session: str) -> str:
+    """Fenced as history, since a model will read it. It counts as a read of L5."""
+
+    def read(view: View) -> tuple[str, float]:
+        began = time.perf_counter()
+        return brief_of(view, _named(view, session)), (time.perf_counter() - began) * 1000
+
+    text, ms = reads.read(reader, reads.with_own(caller), read)
+    reads.count(reader, caller, session, [TierRead("L5", 1, ms)])
+    return text
+
+
+def reopen(plan: Resumption) -> NoReturn:
+    """Become the agent. Give the terminal back first."""
+    if plan.obstacle or not (program := shutil.which(plan.arguments[0])):
+        raise RecallError(f"cannot resume {plan.session}: {plan.obstacle or 'its agent is not installed'}")
+    program = os.path.abspath(program)  # before the folder changes, which may hold a program of the same name
+    sys.stdout.flush()
+    sys.stderr.flush()
+    if plan.folder:
+        os.chdir(plan.folder)
+        os.environ["PWD"] = plan.folder
+    os.execv(program, plan.arguments)
+
+
+def _named(view: View, session: str) -> Conversation:
+    conversation = transcript.resolve(view, re.sub(r":\d+$", "", session.strip()))  # as a hit names it
+    if conversation.group:
+        raise RecallError(f"session {conversation.session} is a group chat, which is never quoted or reopened")
+    return conversation
+
+
+def _resumption(view: View, conversation: Conversation) -> Resumption:
+    session, platform = conversation.session, conversation.platform
+    about = view.catalog.unmasked_about(session)
+    if not (arguments := resume_arguments(platform, session)):
+        where = f"a conversation on {platform}" if platform else "a conversation whose agent is unknown"
+        return Resumption(session, platform, "", [], "", f"{where} cannot be reopened by a command")
+    if about.log and not any(os.path.exists(about.log + ending) for ending in ("", ".zst")):
+        return Resumption(session, platform, "", [], "", f"{platform} no longer has its log")
+    command = Hit.of("L5", conversation.days.last, conversation, None, "").resume or ""
+    plan = Resumption(session, platform, command, arguments, about.cwd, "")
+    if about.cwd and not os.path.isdir(about.cwd):
+        gone = one_line(f"its folder {conversation.about.cwd} is not on this machine")
+        plan = plan._replace(folder="", note=gone, obstacle="" if platform in _RESUME_FROM_ANY_FOLDER else gone)
+    return plan if shutil.which(arguments[0]) else plan._replace(obstacle=f"`{arguments[0]}` is not on the PATH")
