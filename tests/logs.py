@@ -31,7 +31,7 @@ def claude(kind, content, **more):
 
 
 CLAUDE = [
-    {"type": "summary", "summary": "okapi"},
+    {"type": "summary", "summary": "okapi", "leafUuid": "in another log"},
     claude("user", "okapi", isMeta=True),
     claude("user", "okapi", isCompactSummary=True),
     claude("user", "<local-command-stdout>okapi</local-command-stdout>"),

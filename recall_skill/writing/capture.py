@@ -10,6 +10,7 @@ from recall_skill.writing.store import Store, with_store
 from recall_skill.writing.writer import Writer, as_stored
 from tiers.home.forgotten import forgotten
 from tiers.home.location import Home
+from tiers.rails.repeats import Followed
 from tiers.sources.files import clean_id
 from tiers.sources.model import Message, Transcript
 from tiers.sources.storable import storable
@@ -22,8 +23,9 @@ class Captured(NamedTuple):
 
 def capture(home: Home, offered: Transcript, turn: Sequence[Message] = (), turn_id: str = "") -> Captured:
     """Store what `offered` has that the file lacks, then `turn`, which may be offered again as it grows."""
-    offered = dataclasses.replace(as_stored(offered), messages=storable(offered.messages))
-    latest = storable(turn)
+    followed = Followed()
+    offered = dataclasses.replace(as_stored(offered), messages=storable(offered.messages, followed))
+    latest = storable(turn, followed)
 
     def job(store: Store) -> Captured:
         writer = Writer(store)
@@ -32,7 +34,7 @@ def capture(home: Home, offered: Transcript, turn: Sequence[Message] = (), turn_
             writer.erased.save()
             return Captured(0, known=False)
         known = bool(store.conversation(offered.id).count)
-        added = writer.add_turn(offered, latest, turn_id)
+        added = writer.add_turn(offered, latest, turn_id, followed)
         store.write_episodes(sessions=[offered.id])
         return Captured(added, known)
 

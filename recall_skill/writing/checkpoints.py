@@ -1,6 +1,7 @@
 """The ledger's file, and the little of it that a question reads to learn that nothing is new."""
 
 import contextlib
+import hashlib
 import os
 import sqlite3
 import zlib
@@ -11,7 +12,7 @@ from tiers.home.location import Home
 from tiers.home.settings import Settings
 
 LEDGER = "recall/ledger.db"
-VERSION = 2
+VERSION = 3
 
 # What came of reading a log.
 COPIED, NO_TURNS, UNKNOWN, UNREADABLE = "copied", "no turns", "unknown", "unreadable"
@@ -25,7 +26,8 @@ def rules_of(settings: Settings) -> int:
 
 
 def key_of(log: Path) -> bytes:
-    return os.fsencode(log)
+    """Not the path itself, since a file's name can hold a secret."""
+    return hashlib.blake2b(os.fsencode(log), digest_size=16).digest()
 
 
 def outcomes(home: Home) -> dict[bytes, str]:

@@ -1,7 +1,6 @@
 """Copying logs and exports into the store, for import and sync: read without the lock, write a group at a time."""
 
 import itertools
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import NamedTuple, TypeVar
 import orjson
 
 from recall_skill.writing.checkpoints import COPIED, NO_TURNS, UNKNOWN, UNREADABLE, rules_of
+from recall_skill.writing.exclusion import Exclusion
 from recall_skill.writing.ledger import LogState
 from recall_skill.writing.store import Store, with_store
 from recall_skill.writing.writer import FORGOTTEN, Writer, as_stored
@@ -74,7 +74,7 @@ class Copier:
         self.warnings: list[str] = []
         self.unknown: list[Path] = []
         self._rules = rules_of(settings)
-        self._excluded = _spellings(settings.exclude)
+        self._excluded = Exclusion(settings.exclude)
         self._queue: list[_Queued] = []
         self._queued_characters = 0
         self._waiting: dict[str, Log] = {}
@@ -96,7 +96,7 @@ class Copier:
     def copy(self, logs: Sequence[Log], done: Callable[[Log], None]) -> None:
         """Agents' logs, newest first. Of those that start together, the original comes before its copies."""
         for log in logs:
-            log.rank = log.source.order(log.path) if log.source else ()
+            log.rank = log.source.order(log.path) if log.source and self.may_read(log) else ()
             if self._late():
                 raise OutOfTime
         ordered = sorted(logs, key=lambda log: (-next(iter(log.rank), 0), log.rank))
@@ -106,8 +106,17 @@ class Copier:
             self._copy(log, begun, _MOST_ORIGINALS)
             done(log)
 
+    def may_read(self, log: Log) -> bool:
+        """A reader knows no home, so it cannot tell a hard link to a forbidden file."""
+        try:
+            door.open_named(self.home, log.path).close()
+        except OSError:
+            return False
+        return True
+
     def offer(self, transcript: Transcript, log: Log | None = None) -> None:
         """One conversation of an export or a pipe."""
+        transcript.messages = self._excluded.rest_of(transcript)
         self._enqueue(log, transcript, LogState(rules=self._rules))
 
     def close(self, log: Log, outcome: str) -> None:
@@ -162,9 +171,10 @@ class Copier:
             for session in (transcript.parent, transcript.id) if depth else ():
                 if original := self._waiting.get(session[-_ID_LENGTH:]):
                     self._copy(original, begun, depth - 1)
-            if transcript.chat.messaging or self._is_excluded(transcript):
-                state = state._replace(rules=self._rules)
             outcome = COPIED if transcript.messages else state.outcome
+            offered, transcript.messages = len(transcript.messages), self._excluded.rest_of(transcript)
+            if transcript.chat.messaging or self._excluded.covers(transcript) or len(transcript.messages) < offered:
+                state = state._replace(rules=self._rules)
             state = state._replace(checkpoint=orjson.dumps(checkpoint), outcome=outcome)
             self._enqueue(log, transcript, state)
         self._enqueue(log, None, state._replace(signature=log.signature))
@@ -221,7 +231,7 @@ class Copier:
         if writer.is_forgotten(offered):
             writer.pass_over(offered, rank)
             left_out = FORGOTTEN
-        elif offered.chat.platform in _DELEGATES or self._is_excluded(offered):
+        elif offered.chat.platform in _DELEGATES or self._excluded.covers(offered):
             left_out = _EXCLUDED
         else:
             known = bool(writer.store.conversation(offered.id).count)
@@ -233,12 +243,6 @@ class Copier:
                 tally.outcome = UNCHANGED
         if log:
             writer.ledger.set_holding(log.path, offered.id, left_out)
-
-    def _is_excluded(self, transcript: Transcript) -> bool:
-        cwd = transcript.about.cwd
-        if not (cwd and self._excluded):
-            return False
-        return any(spelling.startswith(self._excluded) for spelling in _spellings([cwd]))
 
     def _with_store(self, job: Callable[[Store], T]) -> T:
         return with_store(self.home, job, self.until and max(0.0, self.until - time.monotonic()))
@@ -252,10 +256,3 @@ class Copier:
 
 def _id_in(log: Path) -> str:
     return log.name.partition(".")[0][-_ID_LENGTH:]
-
-
-def _spellings(folders: Sequence[str]) -> tuple[str, ...]:
-    """As written and with links resolved, in one letter case: to leave out too much is the lesser harm."""
-    plain = [os.path.normpath(folder.replace("\\", "/").replace("\0", "")) for folder in folders]
-    both = (*plain, *(os.path.realpath(folder) for folder in plain if os.path.isabs(folder)))
-    return tuple({folder.replace("\\", "/").rstrip("/").casefold() + "/" for folder in both})

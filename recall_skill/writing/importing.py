@@ -117,6 +117,8 @@ class Importer:
             raise RecallError(f"cannot read {path}: {door.reason(error)}{instead}") from None
 
     def _recognised(self, log: Log) -> bool:
+        if not self._copier.may_read(log):
+            return False
         if log.state.outcome == COPIED and log.state.platform in PLATFORMS:
             log.source = source_for(log.state.platform)
             if log.source.recognises(log.path):

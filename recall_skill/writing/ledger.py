@@ -15,6 +15,9 @@ import orjson
 from recall_skill.writing.checkpoints import LEDGER, VERSION, key_of
 from tiers.home.location import Home
 from tiers.rails.chats import Chat
+from tiers.rails.fingerprints import Fingerprint
+from tiers.rails.repeats import MOST_FOLLOWED
+from tiers.rails.secrets import mask_secrets
 from tiers.sources.model import About, Transcript
 
 _SCHEMA = f"""
@@ -37,12 +40,16 @@ CREATE INDEX messages_plain ON messages (time) WHERE uid IS NULL;
 CREATE TABLE turns (
     conversation INTEGER NOT NULL, turn INTEGER NOT NULL, length INTEGER NOT NULL, PRIMARY KEY (conversation, turn)
 ) WITHOUT ROWID;
+CREATE TABLE fingerprints (
+    session TEXT NOT NULL, cue INTEGER NOT NULL, cue_end INTEGER NOT NULL, length INTEGER NOT NULL,
+    checksum INTEGER NOT NULL, UNIQUE (session, checksum)
+);
 CREATE TABLE logs (
     path BLOB PRIMARY KEY, platform TEXT NOT NULL, signature TEXT NOT NULL, checkpoint BLOB NOT NULL,
     rules INTEGER, outcome TEXT NOT NULL
 ) WITHOUT ROWID;
 CREATE TABLE holdings (
-    path BLOB NOT NULL, session TEXT NOT NULL, left_out TEXT NOT NULL, PRIMARY KEY (path, session)
+    path BLOB NOT NULL, session TEXT NOT NULL, left_out TEXT NOT NULL, name BLOB NOT NULL, PRIMARY KEY (path, session)
 ) WITHOUT ROWID;
 CREATE INDEX holdings_session ON holdings (session);
 PRAGMA user_version = {VERSION};
@@ -153,6 +160,7 @@ class Ledger:
 
     def remove(self, session: str, why: str) -> None:
         self._db.execute("UPDATE holdings SET left_out = ? WHERE session = ?", (why, session))
+        self._db.execute("DELETE FROM fingerprints WHERE session = ?", (session,))
         if conversation := self.conversation(session):
             self.clear(conversation)
             self._db.execute("DELETE FROM conversations WHERE id = ?", (conversation.id,))
@@ -206,6 +214,15 @@ class Ledger:
     def set_turn_length(self, conversation: Conversation, turn: int, length: int) -> None:
         self._db.execute("REPLACE INTO turns VALUES (?, ?, ?)", (conversation.id, turn, length))
 
+    def fingerprints(self, session: str) -> list[Fingerprint]:
+        """Of the latest secrets that were masked in it."""
+        query = "SELECT cue, cue_end, length, checksum FROM fingerprints WHERE session = ? ORDER BY rowid DESC LIMIT ?"
+        return list(map(Fingerprint._make, self._db.execute(query, (session, MOST_FOLLOWED))))
+
+    def add_fingerprints(self, session: str, fingerprints: Iterable[Fingerprint]) -> None:
+        rows = ((session, *fingerprint) for fingerprint in fingerprints)
+        self._db.executemany("INSERT OR IGNORE INTO fingerprints VALUES (?, ?, ?, ?, ?)", rows)
+
     def log(self, path: Path) -> LogState:
         row = self._db.execute("SELECT * FROM logs WHERE path = ?", (key_of(path),)).fetchone()
         return LogState(*row[1:]) if row else LogState()
@@ -218,10 +235,11 @@ class Ledger:
         return dict(self._db.execute("SELECT session, left_out FROM holdings WHERE path = ?", (key_of(path),)))
 
     def set_holding(self, path: Path, session: str, left_out: str) -> None:
-        self._db.execute("REPLACE INTO holdings VALUES (?, ?, ?)", (key_of(path), session, left_out))
+        name = os.fsencode(mask_secrets(str(path)))
+        self._db.execute("REPLACE INTO holdings VALUES (?, ?, ?, ?)", (key_of(path), session, left_out, name))
 
     def logs_of(self, session: str) -> list[str]:
-        return [os.fsdecode(path) for path in self._column("SELECT path FROM holdings WHERE session = ?", session)]
+        return [os.fsdecode(name) for name in self._column("SELECT name FROM holdings WHERE session = ?", session)]
 
     def rewind(self, session: str) -> None:
         """Have the logs that hold it read again from their start."""

@@ -2,9 +2,10 @@
 
 import hashlib
 import itertools
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
+from tiers.rails.secrets import MASK, mask_secrets
 from tiers.sources.model import Message
 
 _STOCK_REPLY = 40  # characters; a shorter reply, such as "Done.", does not identify its prompt
@@ -27,6 +28,33 @@ def identity(message: Message) -> int:
 def joined_identity(prompts: Sequence[Message]) -> int:
     """Hermes joins a prompt that got no reply to the next."""
     return identity(Message("user", "\n\n".join(prompt.content.strip() for prompt in prompts)))
+
+
+def respelled(stored: Iterable[Message], offered: Iterable[Message]) -> Counter[int]:
+    """The identities of offered messages that are stored, but under older masks that hid less or more."""
+    waiting = defaultdict[tuple[str, int], list[list[str]]](list)
+    for message in stored:
+        words = _words(mask_secrets(message.content))
+        waiting[message.role, len(words)] += [words] * (not message.calls)
+    found = Counter[int]()
+    for message in offered:
+        words = _words(message.content)
+        alike = waiting[message.role, len(words)]
+        if twin := next((each for each in alike if all(map(_is_alike, each, words))), None):
+            alike.remove(twin)
+            found[identity(message)] += 1
+    return found
+
+
+def _words(text: str) -> list[str]:
+    return text.replace(MASK, "\0").split()
+
+
+def _is_alike(one: str, other: str) -> bool:
+    """The same, or the same as far as a mask."""
+    return one == other or any(
+        "\0" in a and b.startswith(a.partition("\0")[0]) for a, b in ((one, other), (other, one))
+    )
 
 
 def milliseconds(time: float | None) -> int:

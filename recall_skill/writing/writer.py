@@ -4,21 +4,23 @@ import dataclasses
 import itertools
 import zlib
 from collections import Counter
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property, partial
 
 from recall_skill.writing.adoption import adopt
 from recall_skill.writing.erased import Erased
 from recall_skill.writing.ledger import Conversation
 from recall_skill.writing.lines import masked_about
-from recall_skill.writing.matching import digest, joined_identity, milliseconds, unseen
-from recall_skill.writing.sampling import PROMPT, messages_at
+from recall_skill.writing.matching import digest, identity, joined_identity, milliseconds, respelled, unseen
+from recall_skill.writing.sampling import PROMPT, REPLY, messages_at
 from recall_skill.writing.store import Store
 from tiers.home.forgotten import forgotten
+from tiers.rails.fingerprints import Fingerprints, fingerprints_of
+from tiers.rails.repeats import Followed
 from tiers.sources import hermes
 from tiers.sources.files import clean_id
 from tiers.sources.model import Message, Transcript
-from tiers.sources.storable import storable
+from tiers.sources.storable import storable, without_repeats
 
 FORGOTTEN = "forgotten"
 HELPERS = ("subagent", "review")  # the kinds of conversation that are a part of their parent
@@ -63,14 +65,18 @@ class Writer:
         if said and not known:
             self._trim_children(offered.id)
 
-    def add_turn(self, offered: Transcript, turn: Sequence[Message], turn_id: str) -> int:
-        """`offered` holds the messages before `turn`, which may be offered again as it grows. Both are `storable`."""
+    def add_turn(self, offered: Transcript, turn: Sequence[Message], turn_id: str, followed: Followed) -> int:
+        """`offered` holds the messages before `turn`, which may be offered again as it grows.
+
+        Both are `storable`, with `followed`.
+        """
         conversation = self.store.conversation(offered.id)
+        hide = self._hider(conversation, offered, followed)
         taken = self.ledger.turn_length(conversation, digest(turn_id)) if turn_id else 0
         missed, parent = [], conversation.parent or offered.parent
         if offered.messages and not taken and not self._lineage(parent)[2]:
-            missed = self._unmatched(conversation, parent, offered.messages)
-        rest = list(turn[taken:])
+            missed = self._unmatched(conversation, parent, hide(offered.messages))
+        rest = hide(turn[taken:])
         if turn_id and rest and turn[0].time:
             # An export made during a turn, perhaps by the agent itself, holds the start of that turn.
             since = self.ledger.entries(conversation, after=conversation.marked)
@@ -101,13 +107,12 @@ class Writer:
         owners = self.ledger.owners(list(keys.values()))
         taken = self._reclaim(offered.id, conversation.rank if rank else [], owners)
         wanted = {uid for uid, key in keys.items() if key not in owners or key in taken}
-        if not (wanted or conversation.plain_until):
-            self.store.append(conversation, offered, [])
-            return 0
         once: dict[str, Message] = {}
-        for message in storable(offered.messages):
-            once.setdefault(message.uid, message)
-        messages = [message for message in once.values() if not self.erased.holds(message)]
+        for message in storable(offered.messages, followed := Followed()):
+            if conversation.plain_until or message.uid in wanted:
+                once.setdefault(message.uid, message)
+        hide = self._hider(conversation, offered, followed)
+        messages = hide([message for message in once.values() if not self.erased.holds(message)])
         inserted = 0
         if conversation.plain_until:
             unstored = [message for message in messages if owners.get(keys[message.uid]) != offered.id]
@@ -134,10 +139,13 @@ class Writer:
         conversation = self.store.conversation(offered.id)
         first, parent = not conversation.count, conversation.parent or offered.parent
         length, checksum, count = conversation.export or (0, 0, 0)
+        followed = Followed()
         if length and _checksum(offered.messages[:length]) == checksum:
-            new = self._unmatched(conversation, "", _storable_from(offered.messages, length), after=count)
+            messages = _storable_from(offered.messages, length, followed)
+            new = self._unmatched(conversation, "", self._hider(conversation, offered, followed)(messages), after=count)
         else:
-            messages = storable(offered.messages)
+            messages = storable(offered.messages, followed)
+            messages = self._hider(conversation, offered, followed)(messages)
             if self._lineage(parent)[2]:  # nothing says what was carried over but that it is older
                 began = hermes.start_in(offered.id) or 0
                 messages = [message for message in messages if (message.time or began) >= began]
@@ -157,6 +165,7 @@ class Writer:
             return []
         known, erased, _ = self._lineage(parent)
         known += self.identities(conversation, after)
+        known += self._respelled(conversation, messages, known, after)
         last = next(self.ledger.entries(conversation, after=max(after, conversation.count - 1)), None)
         fresh = unseen(
             lambda key: known[key] + sum(self.erased.times_in(session, key) for session in erased),
@@ -164,6 +173,28 @@ class Writer:
             answered=not (last and last.traits == PROMPT),
         )
         return list(itertools.compress(messages, fresh))
+
+    def _respelled(
+        self, conversation: Conversation, messages: Sequence[Message], known: Counter[int], after: int
+    ) -> Counter[int]:
+        if conversation.count <= after:
+            return Counter()
+        offered = set(map(identity, messages))
+        unknown = [m for m in messages if m.role != "tool" and not (m.calls or known[identity(m)])]
+        entries = self.ledger.entries(conversation, after=after, traits=PROMPT | REPLY) if unknown else ()
+        unmatched = [entry for entry in entries if entry.identity not in offered]
+        return respelled(messages_at(self.store.home, conversation, unmatched), unknown) if unmatched else Counter()
+
+    def _hider(
+        self, conversation: Conversation, offered: Transcript, followed: Followed
+    ) -> Callable[[Sequence[Message]], list[Message]]:
+        """Keep the fingerprints of these secrets, and give what masks those from earlier batches and its parent."""
+        own = set(fingerprints_of(followed))
+        parent = conversation.parent or offered.parent
+        inherited = self.ledger.fingerprints(parent) if parent else []
+        earlier = {*self.ledger.fingerprints(offered.id), *inherited} - own
+        self.ledger.add_fingerprints(offered.id, [*inherited, *own])
+        return partial(without_repeats, earlier=Fingerprints(earlier)) if earlier else list
 
     def _lineage(self, parent: str) -> tuple[Counter[int], list[str], bool]:
         """A compaction may move a conversation to a new id, and carry some of its messages along.
@@ -205,10 +236,10 @@ def _checksum(messages: Sequence[Message]) -> int:
     return checksum
 
 
-def _storable_from(messages: Sequence[Message], start: int) -> list[Message]:
+def _storable_from(messages: Sequence[Message], start: int, followed: Followed) -> list[Message]:
     """The rails judge a message by its exchange, so that is masked from its prompt on."""
     if start >= len(messages):
         return []
     prompt = next((place for place in range(start, 0, -1) if messages[place].role == "user"), 0)
     numbered = (message._replace(line=place) for place, message in enumerate(messages[prompt:], prompt))
-    return [message for message in storable(numbered) if message.line >= start]
+    return [message for message in storable(numbered, followed) if message.line >= start]

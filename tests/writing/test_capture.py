@@ -3,6 +3,7 @@ import stat
 
 import pytest
 from homes import jsonl, messages, terminal, tool_use
+from logs import exported
 
 from recall_skill.writing.capture import capture, continues
 from tiers.home.location import find_home
@@ -203,3 +204,25 @@ def test_a_question_that_got_no_answer_is_found_only_if_the_user_then_gave_one(h
     assert home.ask(question).hits == ()
     store(home, "two", "It is 3 May.", "Noted.", at=START + 60)
     assert [hit.session for hit in home.ask(question).hits] == [SESSION]
+
+
+def test_a_secret_that_a_later_turn_repeats_is_masked_and_stored_once(home, tmp_path):
+    first = ("Log in.", terminal("cat db.ini", "db_password=Fake7Fake7"), "Done.")
+    second = ("Again.", "Connected with Fake7Fake7.")
+    store(home, "one", *first)
+    store(home, "two", *second)
+    assert store(home, "three", "Thanks.", "Welcome.", earlier=(SUMMARY, *second)) == 2
+    for held in ((*first, *second), (SUMMARY, *second)):
+        export = home.write(tmp_path / "export.jsonl", jsonl([exported(*held, session=SESSION)]))
+        assert home.run("import", export, "--json").json["messages"] == 0
+    assert said(home)[4:] == ["Again.", "Connected with [masked secret].", "Thanks.", "Welcome."]
+
+
+def test_what_older_masks_hid_less_or_more_of_is_not_stored_again(home):
+    offered = ("Set PASS=Fake0Fake0 there.", "Unexpected token: 'export'")
+    store(home, "one", "first", "second")
+    path = home.path / f"sessions/{SESSION}.jsonl"
+    path.write_text(
+        path.read_text().replace("first", offered[0]).replace("second", "Unexpected token: '[masked secret]'")
+    )
+    assert store(home, "two", "Set PASS=Fake1Fake1 here.", "Done.", earlier=offered) == 2

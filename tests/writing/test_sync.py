@@ -46,7 +46,7 @@ def tent(session):
 
 @pytest.fixture
 def logs(home, tmp_path):
-    folder = tmp_path / "projects"
+    folder = tmp_path / "laptop"
     folder.mkdir()
     home.write("recall.toml", f'[[sources]]\nplatform = "claude-code"\npath = "{folder}"\n')
     return folder
@@ -176,6 +176,58 @@ def test_excluded_work_is_copied_only_once_its_folder_is_off_the_list(home, logs
     home.write("recall.toml", settings)
     home.run(*arguments)
     assert sorted(stored(home)) == ["a", "b"]
+
+
+def call(name, **arguments):
+    return [{"type": "tool_use", "id": "t1", "name": name, "input": arguments}]
+
+
+def result(text):
+    return [{"type": "tool_result", "tool_use_id": "t1", "content": text}]
+
+
+@pytest.mark.parametrize(
+    ("made", "cwd", "kept"),
+    [
+        (call("Bash", command="ls"), "/work/acme/api", False),
+        (call("Bash", command="cd .. && cat acme/plan.txt"), "/work/shop", False),
+        (call("Bash", command='git -C "/work/acme" log'), "/work/shop", False),
+        (call("Bash", command="cat ~/private/plan.txt"), "/work/shop", False),
+        (call("exec_command", cmd="ls", workdir="/work/acme"), "/work/shop", False),
+        (call("Read", file_path="../acme/plan.txt"), "/work/shop", False),
+        (call("Grep", pattern="x", path="/work/acme"), "/work/shop", False),
+        (call("Bash", command="cat /work/acme-fans/plan.txt acme"), "/work/shop/src", True),
+        (call("Write", file_path="notes.txt", content="/work/acme"), "/work/shop", True),
+    ],
+)
+def test_an_exchange_that_moves_into_an_excluded_folder_is_left_out(home, logs, made, cwd, kept):
+    home.write("recall.toml", 'exclude = ["/work/acme", "~/private"]\n' + (home.path / "recall.toml").read_text())
+    log(logs, "a", [*canoe("a"), record("a", 4, "See to the merger."), record("a", 5, made, cwd=cwd)])
+    synced(home)
+    typed_meanwhile = record("a", 6, "Be quick.")
+    log(logs, "a", [typed_meanwhile, record("a", 8, result("merger")), record("a", 9, "A merger."), *tent("a")])
+    synced(home)
+    moved = ["See to the merger.", "", "Be quick.", "merger", "A merger."]
+    assert stored(home) == {"a": CANOE + moved * kept + TENT}
+
+
+@pytest.mark.parametrize("ledger", ["kept", "lost"])
+@pytest.mark.parametrize("secret", ["Fake7Fake7", "Xq9!vKz7-Qwj3x"])
+def test_a_secret_that_a_later_sync_or_a_subagent_repeats_is_masked(home, logs, secret, ledger):
+    shown = [record("a", 4, "Log in."), record("a", 5, call("Bash")), record("a", 6, result(f"db_password={secret}"))]
+    log(logs, "a", [*shown, *canoe("a")])
+    synced(home)
+    if ledger == "lost":
+        shutil.rmtree(home.path / "recall")
+        synced(home)
+    log(logs, "a", [record("a", 8, "Again."), record("a", 9, f"Connected with {secret}, then Fake7Fake8.")])
+    log(logs, "agent-7", [record("a", 10, f"Run mysql with ({secret}).", agentId="7")])
+    synced(home)
+    assert (stored(home)["a"][-1], stored(home)["a_7"], holders(home, secret)) == (
+        "Connected with [masked secret], then Fake7Fake8.",
+        ["Run mysql with ([masked secret])."],
+        [],
+    )
 
 
 def test_only_the_changed_paths_are_looked_at(home, logs):

@@ -1,7 +1,7 @@
 """Rail 2 across messages: a secret that was found once is masked where it is repeated without its name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from tiers.rails.secrets import MASK, byte_pattern
 
@@ -17,6 +17,9 @@ class Followed:
 
     def __bool__(self) -> bool:
         return bool(self._secrets)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
         for secret in secrets:

@@ -42,6 +42,13 @@ class Parser(ABC):
         """A conversation belongs to the folder that it began in."""
         if cwd and "cwd" not in self.state:
             self.state.update(cwd=cwd, project=project_of(root or cwd, remote))
+        elif cwd and cwd != self.state.get("moved_to", self.state["cwd"]):
+            self.state["moved_to"] = cwd
+
+    def read(self, record: dict[str, Any], line: int) -> list[Filed]:
+        found = list(self.messages(record, line))
+        folder = self.state.get("moved_to")
+        return [(session, message._replace(moved_to=folder)) for session, message in found] if folder else found
 
     def on_branch(self, branch: str) -> None:
         """Going back to the trunk when the work is merged does not change which branch it was done on."""
@@ -72,7 +79,7 @@ class Parser(ABC):
 
 def parse(parser: Parser, stream: Iterable[Record]) -> Iterator[Transcript]:
     """A whole log that has no place on disk, such as standard input."""
-    filed = [each for value, line, _ in stream for each in parser.messages(value, line)]
+    filed = [each for value, line, _ in stream for each in parser.read(value, line)]
     return (transcript for transcript in parser.transcripts(filed) if transcript.messages)
 
 
@@ -128,7 +135,7 @@ def _parts(
     asked = -1
     for value, line, offset in stream:
         before = dict(parser.state)
-        found = list(parser.messages(value, line))
+        found = parser.read(value, line)
         asks = bool(found) and found[0][1].role == "user"
         if asks:  # a call that outlasted a whole exchange was interrupted
             unanswered, asked = {call: made for call, made in unanswered.items() if made > asked}, offset

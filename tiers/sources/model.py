@@ -32,6 +32,7 @@ class Message(NamedTuple):
     retold: bool = False  # part of an exchange that only looks up and repeats history
     uid: str = ""  # its record's id, the same in every log that repeats the record
     failed: bool = False  # a tool's result that the agent marked as an error
+    moved_to: str = ""  # the agent's folder, if it has left the one that it began in; never stored
 
 
 class About(NamedTuple):

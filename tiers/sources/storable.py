@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from tiers.rails.fields import mask_fields
+from tiers.rails.fingerprints import Fingerprints
 from tiers.rails.masks import inert
 from tiers.rails.repeats import Followed, generated_values
 from tiers.rails.secrets import mask_secrets
@@ -25,7 +26,7 @@ from tiers.sources.withheld import (
 def storable(messages: Iterable[Message], followed: Followed | None = None) -> list[Message]:
     """A secret that stands anywhere in an exchange is masked throughout it, and in all later ones.
 
-    For a conversation that comes in parts, pass the same `followed` with each.
+    `followed` gains those secrets.
     """
     kept = []
     for message in own_messages(remasked(messages, followed)):
@@ -44,6 +45,16 @@ def remasked(messages: Iterable[Message], followed: Followed | None = None) -> l
         followed.add(seen)
         result += [_rewritten(message, partial(_without, followed), None) for message in masked] if followed else masked
     return result
+
+
+def without_repeats(messages: Iterable[Message], earlier: Fingerprints) -> list[Message]:
+    """`storable` messages, with the secrets masked that an earlier run met in their conversation."""
+
+    def mask(text: str) -> str:
+        (followed := Followed()).add(earlier.secrets_in(text))
+        return _without(followed, text)
+
+    return [_rewritten(message, mask, None) for message in messages]
 
 
 def _exchanges(messages: list[Message]) -> Iterator[list[tuple[Message, Message, Call]]]:

@@ -71,7 +71,8 @@ class Log(Parser):
     def own(self) -> Transcript:
         workspace = _workspace(self.log) if self.log else {}
         self.title = string(workspace.get("name"), workspace.get("summary")).partition("\n")[0]
-        self.locate(string(workspace.get("cwd")), root=string(workspace.get("git_root")))
+        if "cwd" not in self.state:
+            self.locate(string(workspace.get("cwd")), root=string(workspace.get("git_root")))
         self.on_branch(string(workspace.get("branch")))
         return super().own()
 
