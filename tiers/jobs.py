@@ -4,7 +4,7 @@ import os
 import sys
 
 from tiers.home.location import find_home
-from tiers.index.background import VECTORS
+from tiers.index.background import CHECK_VECTORS, VECTORS
 from tiers.reader import Reader
 
 
@@ -12,10 +12,10 @@ def run(job: str, path: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     reader = Reader(find_home(path))
-    if job == VECTORS:
+    if job in (VECTORS, CHECK_VECTORS):
         from tiers.semantic.vectors import embed_history
 
-        embed_history(reader, patience=0)
+        embed_history(reader, patience=0, check=job == CHECK_VECTORS)
     else:
         reader.rescan()
 

@@ -5,7 +5,7 @@ import sys
 
 from tiers.home.location import Home
 
-INDEX, VECTORS = "index", "vectors"
+INDEX, VECTORS, CHECK_VECTORS = "index", "vectors", "check-vectors"
 
 
 def start(job: str, home: Home) -> None:

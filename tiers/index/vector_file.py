@@ -1,27 +1,188 @@
-"""Where the vectors are kept, and erasing from there. It needs no model, since the extra may have been removed."""
+"""The file of vectors. It needs no model and no NumPy, so `forget` can erase from it after the extra was removed.
+
+A row holds the vectors of one chunk or episode. In a large home, batches of rows also have a sketch: one bit for each
+component. Deleting a row deletes its batch's sketch, and the other rows are loose until they are sketched again.
+"""
 
 import contextlib
 import sqlite3
-from collections.abc import Collection
+import zlib
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
 
 from tiers.home.location import Home
 from tiers.index.background import VECTORS
 from tiers.index.lifecycle import FOLDER
 from tiers.index.segments import shred
 
+_TABLES = """
+BEGIN;
+CREATE TABLE IF NOT EXISTS vectors (
+    key INTEGER PRIMARY KEY, model TEXT NOT NULL, owner TEXT NOT NULL, places BLOB NOT NULL,
+    checksums BLOB NOT NULL, matrix BLOB NOT NULL);
+CREATE INDEX IF NOT EXISTS owner ON vectors (owner);
+CREATE TABLE state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE sketches (batch INTEGER PRIMARY KEY, size INTEGER, checksum INTEGER, entries BLOB, bits BLOB);
+CREATE TABLE members (key INTEGER PRIMARY KEY, batch INTEGER, size INTEGER);
+CREATE INDEX members_batch ON members (batch, size);
+INSERT INTO members SELECT key, NULL, length(places) / 2 FROM vectors;
+CREATE TRIGGER added AFTER INSERT ON vectors BEGIN
+    INSERT INTO members VALUES (new.key, NULL, length(new.places) / 2);
+END;
+CREATE TRIGGER deleted AFTER DELETE ON vectors BEGIN
+    DELETE FROM sketches WHERE batch = (SELECT batch FROM members WHERE key = old.key);
+    DELETE FROM members WHERE key = old.key;
+END;
+CREATE TRIGGER loosened AFTER DELETE ON sketches BEGIN
+    UPDATE members SET batch = NULL WHERE batch = old.batch;
+END;
+PRAGMA user_version = 1;
+COMMIT;
+"""
+_ROWS = "SELECT key, owner, places, checksums, matrix FROM vectors WHERE model = ?"
+_LIST = "(SELECT value FROM json_each(?))"
+_LOOSE = "FROM members WHERE batch IS NULL AND size > 0"
 
-def vector_file(home: Home) -> Path:
+
+class Row(NamedTuple):
+    key: int
+    owner: str  # a chunk's session and number, or an episode's key
+    places: bytes
+    checksums: bytes
+    matrix: bytes
+
+    @property
+    def is_episode(self) -> bool:
+        return self.owner == str(self.key)
+
+
+class VectorFile:
+    """The vectors that one model made."""
+
+    def __init__(self, db: sqlite3.Connection, model: str) -> None:
+        self._db, self._model = db, model
+        self._bare = not self._value("PRAGMA user_version")  # as release 0.1 left it, with only the vectors
+
+    def state(self, name: str) -> Any:
+        sql = "SELECT value FROM state WHERE name = ? AND (SELECT value FROM state WHERE name = 'model') = ?"
+        return None if self._bare else self._value(sql, name, self._model)
+
+    def rows(self, keys: Iterable[int]) -> Iterator[Row]:
+        return self._rows(f"key IN {_LIST}", _listed(keys))
+
+    def rows_of(self, owner: str) -> Iterator[Row]:
+        return self._rows("owner = ?", owner)
+
+    def loose_rows(self) -> Iterator[Row]:
+        return self._rows("places != x''" if self._bare else f"key IN (SELECT key {_LOOSE})")
+
+    def sketches(self) -> Iterator[tuple[bytes, bytes]]:
+        """Each batch's entries and bits."""
+        for batch, entries in self._db.execute("SELECT batch, entries FROM sketches"):
+            with self._db.blobopen("sketches", "bits", batch, readonly=True) as bits:  # one copy fewer than a SELECT
+                yield entries, bits.read()
+
+    def keys(self) -> set[int]:
+        return {key for (key,) in self._db.execute(f"SELECT key FROM {'vectors' if self._bare else 'members'}")}
+
+    def loose_size(self) -> int:
+        """How many vectors are in no sketch."""
+        return int(self._value(f"SELECT total(size) {_LOOSE}"))
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            yield
+
+    def set_state(self, name: str, value: str | int | bytes) -> None:
+        self._db.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", (name, value))
+
+    def add(self, row: Row) -> None:
+        self._db.execute("INSERT OR IGNORE INTO vectors VALUES (?,?,?,?,?,?)", (row.key, self._model, *row[1:]))
+
+    def drop(self, keys: Iterable[int]) -> None:
+        self._db.execute(f"DELETE FROM vectors WHERE key IN {_LIST}", (_listed(keys),))
+
+    def add_sketch(self, keys: Iterable[int], size: int, entries: bytes, bits: bytes) -> None:
+        values = size, zlib.crc32(entries + bits), entries, bits
+        batch = self._db.execute("INSERT INTO sketches VALUES (NULL,?,?,?,?)", values).lastrowid
+        self._db.execute(f"UPDATE members SET batch = ? WHERE key IN {_LIST}", (batch, _listed(keys)))
+
+    def drop_sketches_under(self, size: int) -> None:
+        self._db.execute("DELETE FROM sketches WHERE size < ?", (size,))
+
+    def check(self) -> None:
+        """Read the whole file. A damaged sketch is dropped, and other damage is raised."""
+        if self._value("PRAGMA quick_check") != "ok":
+            raise sqlite3.DatabaseError("the file of vectors is damaged")
+        self._db.create_function("crc32", 2, lambda entries, bits: zlib.crc32(entries + bits))
+        self._db.execute("DELETE FROM sketches WHERE checksum != crc32(entries, bits)")
+
+    def drop_other_models(self) -> None:
+        if not self.state("model"):
+            with self.transaction():
+                self._db.execute("DELETE FROM vectors WHERE model != ?", (self._model,))
+                self._db.execute("DELETE FROM state")
+                self.set_state("model", self._model)
+
+    def _rows(self, condition: str, *values: str) -> Iterator[Row]:
+        return map(Row._make, self._db.execute(f"{_ROWS} AND {condition}", (self._model, *values)))
+
+    def _value(self, sql: str, *values: str) -> Any:
+        return next((row[0] for row in self._db.execute(sql, values).fetchall()), None)
+
+
+def path_of(home: Home) -> Path:
     return home.path / FOLDER / f"{VECTORS}.db"
 
 
+@contextlib.contextmanager
+def reading(home: Home, model: str) -> Iterator[VectorFile]:
+    """One state of the file. No process keeps it open between questions."""
+    with contextlib.closing(sqlite3.connect(f"{path_of(home).as_uri()}?mode=ro", uri=True, timeout=1)) as db:
+        db.execute("BEGIN")
+        yield VectorFile(db, model)
+
+
+@contextlib.contextmanager
+def writing(home: Home, model: str) -> Iterator[VectorFile]:
+    """The caller holds the lock on embedding."""
+    path_of(home).touch(0o600)
+    with _connected(home) as db:
+        db.execute("PRAGMA page_size = 16384")
+        if not db.execute("PRAGMA user_version").fetchone()[0]:
+            db.executescript(_TABLES)
+        file = VectorFile(db, model)
+        file.drop_other_models()
+        yield file
+
+
 def keep_only(home: Home, keys: Collection[int]) -> None:
-    if not (path := vector_file(home)).exists():
+    if not path_of(home).exists():
         return
     try:
-        with contextlib.closing(sqlite3.connect(path, timeout=10)) as db, db:
-            db.execute("PRAGMA secure_delete = ON")
-            gone = {key for (key,) in db.execute("SELECT key FROM vectors")}.difference(keys)
-            db.executemany("DELETE FROM vectors WHERE key = ?", [(key,) for key in gone])
+        with _connected(home) as db, (file := VectorFile(db, "")).transaction():
+            file.drop(file.keys().difference(keys))
     except sqlite3.Error:
+        erase(home)
+
+
+def erase(home: Home) -> None:
+    for path in path_of(home).parent.glob(f"{path_of(home).name}*"):  # with its journal
         shred(path)
+
+
+@contextlib.contextmanager
+def _connected(home: Home) -> Iterator[sqlite3.Connection]:
+    address = f"{path_of(home).as_uri()}?mode=rw"
+    with contextlib.closing(sqlite3.connect(address, uri=True, timeout=30, isolation_level=None)) as db:
+        db.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
+        yield db
+
+
+def _listed(keys: Iterable[int]) -> str:
+    return orjson.dumps(list(keys)).decode()

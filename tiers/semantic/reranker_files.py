@@ -9,7 +9,7 @@ from tiers.semantic.consult import LIBRARIES, download_folder
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
-BUILD_LIBRARIES = ("huggingface_hub", "onnx", "safetensors")
+EXTRA_LIBRARIES = (*LIBRARIES, "faiss", "huggingface_hub", "onnx", "safetensors")  # all that `recall semantic` needs
 
 
 def reranker_download_folder() -> Path:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,69 +13,67 @@ from tiers import l1_l3_episodes as episodes
 from tiers.home import disk
 from tiers.home.location import Home
 from tiers.home.settings import load_settings
+from tiers.index import vector_file
 from tiers.index.lifecycle import FOLDER
 from tiers.index.schema import checksum
-from tiers.index.vector_file import vector_file
+from tiers.index.vector_file import Row, VectorFile
+from tiers.rails.errors import RecallError
 from tiers.reader import Reader
 from tiers.semantic.consult import model_folder
 from tiers.semantic.model import Model, load_model
+from tiers.semantic.sketches import SCALE, sketch_loose_rows
 from tiers.sources.turns import ASSISTANT
 from tiers.view import View
-
-SCALE = 127  # a component is stored as one signed byte
 
 _OPENING = 700  # characters of a turn; a small model blurs anything longer
 _SHORTEST = 12
 _SENTENCES = 24  # of an episode
-_TABLE = """CREATE TABLE IF NOT EXISTS vectors (
-    key INTEGER PRIMARY KEY, model TEXT NOT NULL, owner TEXT NOT NULL, places BLOB NOT NULL,
-    checksums BLOB NOT NULL, matrix BLOB NOT NULL)"""
+_SKETCH_EVERY = 50  # chunks
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
+
+Progress = Callable[[int, int], None] | None
 
 
 def lock_file(home: Home) -> Path:
     return home.path / FOLDER / "embed.lock"
 
 
-def embed_history(reader: Reader, patience: float | None, progress: Callable[[int, int], None] | None = None) -> int:
-    """Embed what has no vectors yet, and return how many chunks and episodes that was."""
+def embed_history(reader: Reader, patience: float | None, progress: Progress = None, *, check: bool = True) -> int:
+    """Embed what has no vectors yet, and return how many chunks and episodes that was. `check` looks for damage."""
     folder = model_folder(reader.home, load_settings(reader.home))
-    wanted = reader.read(lambda view: view.catalog.keys_newest_first())
+    reader.read(lambda view: None)
     if not folder or reader.index.private:
         return 0
     model = load_model(folder)
-    with (
-        contextlib.suppress(disk.Busy),
-        disk.locked(lock_file(reader.home), patience),
-        _opened(reader.home) as db,
-    ):
-        db.execute("DELETE FROM vectors WHERE model != ?", (model.name,))
-        stored = {key for (key,) in db.execute("SELECT key FROM vectors")}
-        missing = [key for key in wanted if key not in stored]
-        for done, key in enumerate(missing, start=1):
-            _embed(db, model, key, *reader.read(functools.partial(_prose, key=key)))
-            if progress:
-                progress(done, len(missing))
-        db.executemany("DELETE FROM vectors WHERE key = ?", [(key,) for key in stored.difference(wanted)])
-        return len(missing)
+    with contextlib.suppress(disk.Busy), disk.locked(lock_file(reader.home), patience):
+        try:
+            return _catch_up(reader, model, progress, check=check)
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+                raise RecallError(f"the vectors cannot be written: {error}") from None
+            vector_file.erase(reader.home)
+            return _catch_up(reader, model, progress, check=False)
     return 0
 
 
-@contextlib.contextmanager
-def _opened(home: Home) -> Iterator[sqlite3.Connection]:
-    path = vector_file(home)
-    path.touch(0o600)
-    try:
-        with contextlib.closing(sqlite3.connect(path)) as db:
-            sound = db.execute("PRAGMA quick_check").fetchone() == ("ok",)
-    except sqlite3.DatabaseError:
-        sound = False
-    if not sound:
-        path.unlink()
-        path.touch(0o600)
-    with contextlib.closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
-        db.executescript(f"PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; {_TABLE}")
-        db.execute("CREATE INDEX IF NOT EXISTS owner ON vectors (owner)")
-        yield db
+def _catch_up(reader: Reader, model: Model, progress: Progress, *, check: bool) -> int:
+    with vector_file.writing(reader.home, model.name) as file:
+        if check:
+            file.check()
+        commits, wanted = reader.read(lambda view: (view.catalog.commits(), view.catalog.keys_newest_first()))
+        stored = file.keys()
+        missing = [key for key in wanted if key not in stored]
+        for done, key in enumerate(missing, start=1):
+            while not _embed(reader, file, model, key):
+                pass
+            if not done % _SKETCH_EVERY:
+                sketch_loose_rows(file)
+            if progress:
+                progress(done, len(missing))
+        file.drop(stored.difference(wanted))
+        sketch_loose_rows(file)
+        file.set_state("covered", commits)
+        return len(missing)
 
 
 def _prose(view: View, key: int) -> tuple[str, dict[int, tuple[int, str]]]:
@@ -91,20 +89,22 @@ def _prose(view: View, key: int) -> tuple[str, dict[int, tuple[int, str]]]:
     return str(key), {place: (checksum(sentence), sentence) for place, sentence in enumerate(sentences)}
 
 
-def _embed(db: sqlite3.Connection, model: Model, key: int, owner: str, prose: dict[int, tuple[int, str]]) -> None:
-    # A conversation that grew has a new key, but its earlier turns keep their vectors.
-    known: dict[int, bytes] = {}
-    for checksums, matrix in db.execute("SELECT checksums, matrix FROM vectors WHERE owner = ?", (owner,)):
-        sums = np.frombuffer(checksums, np.uint32).tolist()
-        width = len(matrix) // max(1, len(sums))
-        known |= {crc: matrix[row * width : (row + 1) * width] for row, crc in enumerate(sums)}
-    rows = [
+def _embed(reader: Reader, file: VectorFile, model: Model, key: int) -> bool:
+    """False if something was forgotten meanwhile, since it may have been this."""
+    erasures = reader.index.erasures()
+    owner, prose = reader.read(functools.partial(_prose, key=key))
+    known: dict[int, bytes] = {}  # a conversation that grew has a new key, but its earlier turns keep their vectors
+    for row in file.rows_of(owner):
+        sums = np.frombuffer(row.checksums, np.uint32).tolist()
+        width = len(row.matrix) // max(1, len(sums))
+        known |= {crc: row.matrix[at * width : (at + 1) * width] for at, crc in enumerate(sums)}
+    vectors = [
         known.get(crc) or np.round(model.embed(text[:_OPENING]) * SCALE).astype(np.int8).tobytes()
         for crc, text in prose.values()
     ]
     places = np.array(list(prose), np.uint16).tobytes()
     checksums = np.array([crc for crc, _ in prose.values()], np.uint32).tobytes()
-    db.execute(
-        "INSERT OR REPLACE INTO vectors VALUES (?,?,?,?,?,?)",
-        (key, model.name, owner, places, checksums, b"".join(rows)),
-    )
+    with file.transaction():
+        if unchanged := erasures == reader.index.erasures():
+            file.add(Row(key, owner, places, checksums, b"".join(vectors)))
+    return unchanged

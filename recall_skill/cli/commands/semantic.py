@@ -6,8 +6,8 @@ from recall_skill.cli.commands import index
 from recall_skill.cli.homes import owners_homes
 from tiers.home.settings import load_settings
 from tiers.rails.errors import RecallError
-from tiers.semantic.consult import DEFAULT_MODEL, LIBRARIES, model_folder
-from tiers.semantic.reranker_files import BUILD_LIBRARIES, RERANKER
+from tiers.semantic.consult import DEFAULT_MODEL, model_folder
+from tiers.semantic.reranker_files import EXTRA_LIBRARIES, RERANKER
 
 
 def command(home: options.HomeOption = None, profile: options.Profile = None) -> int:
@@ -17,7 +17,7 @@ def command(home: options.HomeOption = None, profile: options.Profile = None) ->
     """
     (found,) = owners_homes("semantic", home, profile)
     settings = load_settings(found)
-    if not all(map(find_spec, LIBRARIES + BUILD_LIBRARIES)):
+    if not all(map(find_spec, EXTRA_LIBRARIES)):
         raise RecallError("this needs the semantic extra; in recall's checkout, run: pip install '.[semantic]'")
     if not settings.semantic:
         raise RecallError("recall.toml says semantic = false; remove that line first")

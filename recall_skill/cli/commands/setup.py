@@ -27,7 +27,8 @@ from tiers.home import settings
 from tiers.home.location import Home, planned_home
 from tiers.rails.errors import RecallError
 from tiers.reader import Reader
-from tiers.semantic.consult import LIBRARIES, model_folder
+from tiers.semantic.consult import model_folder
+from tiers.semantic.reranker_files import EXTRA_LIBRARIES, reranker_folder
 
 _CHANGING = ("add", "update", "remove")
 
@@ -162,9 +163,9 @@ def _models_command(home: Home, flags: str) -> str | None:
     from importlib.metadata import requires
 
     current = settings.load_settings(home)
-    if model_folder(home, current) or not current.semantic:
+    if (model_folder(home, current) and reranker_folder(current)) or not current.semantic:
         return None
-    if all(map(find_spec, LIBRARIES)):
+    if all(map(find_spec, EXTRA_LIBRARIES)):
         return f"recall semantic{flags}"
     libraries = [
         line.partition(";")[0] for line in requires("recall-skill") or () if "semantic" in line.partition(";")[2]

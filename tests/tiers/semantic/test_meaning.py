@@ -1,25 +1,10 @@
 """The `semantic` extra, on the real sentence model."""
 
-import os
 import time
 
-import pytest
-from homes import QUESTION_SET, lay_out_question_set
+from homes import QUESTION_SET
 
-from tiers.semantic.consult import download_folder
-
-MODEL = download_folder()  # looked up now, before each test gets a user's folder of its own
 CAR = "the car trouble"
-
-
-@pytest.fixture
-def asked(home):
-    if not (MODEL / "tokenizer.json").exists():
-        missing = "these tests need the sentence model: pip install '.[semantic]' && recall semantic"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
-    pytest.importorskip("onnxruntime", reason="these tests need the semantic extra: pip install '.[semantic]'")
-    home.write("recall.toml", f"semantic_model = '{MODEL}'\n")
-    return lay_out_question_set(home)
 
 
 def alternator(asked):

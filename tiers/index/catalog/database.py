@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -144,7 +145,7 @@ class Database:
         self.rows("BEGIN IMMEDIATE")
         try:
             yield
-            self.set_state("commits", (self.state("commits") or 0) + 1)
+            self.set_state("commits", (self.state("commits") or time.time_ns()) + 1)
             self.rows("COMMIT")
         finally:
             self.release()

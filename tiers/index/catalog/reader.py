@@ -129,6 +129,14 @@ class Catalog:
             " ORDER BY 2 DESC"
         )
 
+    def keys_in_scope(self, keys: Collection[int] | None, *, episodes: bool) -> list[int]:
+        """Of chunks or of episodes: all of them, or those among `keys`."""
+        if episodes:
+            return self.episode_keys() if keys is None else [episode.key for episode in self.episodes(keys)]
+        listed = f"session IN (SELECT session FROM conversations WHERE {{conversations}} AND {_IN_SPAN})"
+        rule = listed if keys is None else f"key IN {_LISTED} AND {{sessions}}"
+        return self._column(f"SELECT key FROM chunks WHERE {rule} AND {_IN_SPAN}", listed=keys)
+
     def moments(self, span: Span) -> list[tuple[float, str]]:
         """Each quarter of an hour in which a conversation had a turn, oldest first."""
         sql = f"SELECT time, session FROM moments WHERE {_MOMENTS} AND {{sessions}} ORDER BY time"
@@ -188,6 +196,10 @@ class Catalog:
         return dict(self._rows(f"SELECT tag, count(*) FROM tags WHERE {in_scope} GROUP BY tag ORDER BY 2 DESC, 1"))
 
     # The home's files
+
+    def commits(self) -> int:
+        """It differs for each state of the catalog, and of any catalog that is built in its place."""
+        return int(self._db.state("commits") or 0)
 
     def signature(self, source: str) -> int | None:
         return next(iter(self._column("SELECT signature FROM files WHERE source = :source", source=source)), None)
