@@ -61,7 +61,7 @@ def keep_summary(home: Home, session: str, by_model: str) -> None:
     def job(store: Store) -> None:
         if transcript := _sample(store, session):
             diary = Diary(home)
-            diary.keep(transcript, by_model)
+            diary.keep(transcript, by_model, active=store.active_days(store.conversation(transcript.id)))
             diary.save()
 
     with_store(home, job)

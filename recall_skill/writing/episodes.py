@@ -4,11 +4,11 @@ import dataclasses
 import itertools
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date, datetime, timedelta
 
 from recall_skill.writing import summaries, write_source
-from tiers.home.episode_blocks import Block, bare_id, blocks_in, lines_of
+from tiers.home.episode_blocks import Block, bare_id, blocks_in, day_of, lines_of
 from tiers.home.location import Home
 from tiers.home.settings import Settings, load_settings
 from tiers.l0_hot import read_hot
@@ -16,7 +16,7 @@ from tiers.rails import door
 from tiers.rails.errors import RecallError
 from tiers.rails.masks import searchable
 from tiers.sources.echoes import settled
-from tiers.sources.model import Transcript
+from tiers.sources.model import Message, Transcript
 
 _LATER = " Later: "
 _BESIDE = ".recall.md"  # for a day whose own file cannot be added to, such as one saved as UTF-16
@@ -75,24 +75,43 @@ class Diary:
         self._settings, self._themes = lenient_settings(home), read_hot(home).themes
         self._files: dict[str, DayFile | None] = {}
 
-    def keep(self, transcript: Transcript, by_model: str | None = None) -> None:
-        """`transcript` is a `sampling.sample`: each message's `line` is its number in the whole conversation."""
+    def keep(
+        self,
+        transcript: Transcript,
+        by_model: str | None = None,
+        *,
+        active: Collection[date] = (),
+        earlier: Sequence[Message] = (),
+    ) -> None:
+        """Write the block of the day on which `transcript`, a `sampling.sample`, starts.
+
+        `active` holds all the days of its conversation, and `earlier` the prompts that came before this one.
+        """
         transcript = dataclasses.replace(transcript, messages=list(settled(transcript.messages)))
         start = datetime.fromtimestamp(transcript.start or 0)
-        file, old = self._find(start.date(), transcript.id)
-        if old and not _is_unedited(old):
+        held = list(self._blocks_near(start.date(), transcript.id, active))
+        if held and not _is_unedited(held[0][1]):
             return  # someone else wrote this block, or has edited it
-        if transcript.about.kind in _WITHOUT_EPISODE:
+        file, old = held[0] if held else (self._file_for(start.date()), None)
+        summary, tags, covered = self._said_of(transcript, old, by_model, earlier)
+        if not summary and start.date() <= min(active, default=date.max):
+            only_retells = all(message.retold for message in transcript.messages)
+            summary = "Only a look-up." if only_retells else "A conversation with nothing said."
+        wanted = summary and transcript.about.kind not in _WITHOUT_EPISODE
+        text = _block(start, summary, tags, transcript.id, covered) if wanted else ""
+        if day_of(file.source) != start.date():
             file.put(old, "")
-        else:
-            summary, tags, covered = self._said_of(transcript, old, by_model)
-            file.put(old, _block(start, summary, tags, transcript.id, covered))
+            file, old = self._file_for(start.date()), None
+        file.put(old, text)
+        for other, stray in held[1:]:
+            if _is_unedited(stray) and not _covered(stray):
+                other.put(stray, "")
 
-    def drop(self, session: str, start: float) -> None:
-        """For a conversation that turns out to start on another day, or to hold nothing of its own."""
-        file, old = self._find(date.fromtimestamp(start), session)
-        if old and _is_unedited(old):
-            file.put(old, "")
+    def drop(self, session: str, day: date, active: Collection[date]) -> None:
+        """For a day on which a conversation turns out to hold nothing of its own."""
+        for file, block in self._blocks_near(day, session, active):
+            if _is_unedited(block):
+                file.put(block, "")
 
     def save(self) -> None:
         for file in filter(None, self._files.values()):
@@ -100,7 +119,7 @@ class Diary:
         self._files.clear()
 
     def _said_of(
-        self, transcript: Transcript, old: Block | None, by_model: str | None
+        self, transcript: Transcript, old: Block | None, by_model: str | None, earlier: Sequence[Message]
     ) -> tuple[str, tuple[str, ...], int]:
         """The summary, the tags, and how many messages a model's summary covers."""
         if transcript.chat.is_group(self._settings):
@@ -108,22 +127,25 @@ class Diary:
             return summaries.of_group(tags), tags, 0
         tags = summaries.tags_of(transcript, self._themes)
         if all(message.retold for message in transcript.messages):
-            return "Only a look-up.", tags, 0
+            return "", tags, 0
         if by_model and by_model.strip():
             return summaries.one_paragraph(by_model), tags, transcript.messages[-1].line
         if old and (covered := _covered(old)):
             later = summaries.without_model(transcript, sum(m.line <= covered for m in transcript.messages))
             return searchable(old.summary).partition(_LATER)[0] + (_LATER + later if later else ""), tags, covered
-        return summaries.without_model(transcript) or "A conversation with nothing said.", tags, 0
+        return summaries.without_model(transcript, earlier=earlier), tags, 0
 
-    def _find(self, day: date, session: str) -> tuple[DayFile, Block | None]:
-        """The days either side too: the block may have been written in another time zone."""
+    def _blocks_near(self, day: date, session: str, active: Collection[date]) -> Iterator[tuple[DayFile, Block]]:
+        """On the idle days either side too: the block may have been written in another time zone."""
         for shift, ending in itertools.product((0, -1, 1), (".md", _BESIDE)):
-            file = self._file(f"episodes/{day + timedelta(shift)}{ending}")
+            near = day + timedelta(shift)
+            file = None if shift and near in active else self._file(f"episodes/{near}{ending}")
             if file and (block := file.by_session.get(bare_id(session))):
-                return file, block
+                yield file, block
+
+    def _file_for(self, day: date) -> DayFile:
         own, beside = self._file(f"episodes/{day}.md"), f"episodes/{day}{_BESIDE}"
-        return own if own and own.can_grow else self._file(beside) or DayFile(self.home, beside), None
+        return own if own and own.can_grow else self._file(beside) or DayFile(self.home, beside)
 
     def _file(self, source: str) -> DayFile | None:
         if source not in self._files:

@@ -4,7 +4,7 @@ import contextlib
 import glob
 import os
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import NamedTuple
 
 import orjson
@@ -97,7 +97,7 @@ def _brought_up_to_date(store: Store, intent: Intent) -> Intent:
                 waiting.append(child.session)
         if conversation.size:
             files.add(conversation.source)
-            days = (date.fromtimestamp(conversation.start) + timedelta(shift) for shift in (-1, 0, 1))
+            days = (day + timedelta(shift) for day in store.active_days(conversation) for shift in (-1, 0, 1))
             episodes.update(f"episodes/{day}{ending}" for day in days for ending in (".md", ".recall.md"))
     return intent._replace(sessions=list(sessions), files=sorted(files), episodes=sorted(episodes))
 

@@ -96,12 +96,14 @@ class Conversation:
     plain_until: float = 0  # the time of the last message without a uid
     rank: list[float] = field(default_factory=list)  # its log's place in the order of originals and copies
     export: list[int] = field(default_factory=list)  # of the last export: its length, its checksum, and `count` then
+    summarised: int = 0  # how many of its messages its episodes were last written from
+    days: list[list[int]] = field(default_factory=list)  # of those, each `sampling.Day`
 
     def described(self) -> Transcript:
         return Transcript(self.session, self.chat, self.start or None, parent=self.parent, about=self.about)
 
 
-_MORE = ("count", "end", "marked", "plain_until", "rank", "export")
+_MORE = ("count", "end", "marked", "plain_until", "rank", "export", "summarised", "days")
 
 
 class Ledger:
@@ -179,13 +181,19 @@ class Ledger:
         self._db.executemany(f"INSERT INTO messages VALUES ({conversation.id}, ?, ?, ?, ?, ?, ?, ?)", entries)
 
     def entries(
-        self, conversation: Conversation, *, after: int = 0, traits: int = 0, backwards: bool = False
+        self,
+        conversation: Conversation,
+        *,
+        after: int = 0,
+        last: int = 1 << 62,
+        traits: int = 0,
+        backwards: bool = False,
     ) -> Iterator[Entry]:
         """With `traits`, only those that have one of them."""
         rows = self._db.execute(
-            f"SELECT {', '.join(Entry._fields)} FROM messages WHERE conversation = ?1 AND number > ?2"
+            f"SELECT {', '.join(Entry._fields)} FROM messages WHERE conversation = ?1 AND number > ?2 AND number <= ?4"
             f" AND (NOT ?3 OR traits & ?3) ORDER BY number {'DESC' * backwards}",
-            (conversation.id, after, traits),
+            (conversation.id, after, traits, last),
         )
         return map(Entry._make, rows)
 

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
+from datetime import date
 from typing import Any, TypeVar
 
 from recall_skill.writing import own_files, write_lock, write_source
@@ -13,7 +14,7 @@ from recall_skill.writing.ledger import Conversation, Entry, Ledger, discard
 from recall_skill.writing.lines import as_line, header
 from recall_skill.writing.matching import digest, identity, milliseconds
 from recall_skill.writing.own_files import Line, packed
-from recall_skill.writing.sampling import sample, traits_of
+from recall_skill.writing.sampling import days_of, prompts_before, sample, traits_of
 from tiers.home.location import Home
 from tiers.rails.chats import strictest
 from tiers.sources import hermes
@@ -102,6 +103,9 @@ class Store:
         conversation.chat = strictest([conversation.chat, offered.chat])
         conversation.parent = conversation.parent or offered.parent
         conversation.about = conversation.about.updated(offered.about)
+        about = conversation.about
+        if (conversation.chat, about.title, about.kind) != (before.chat, before.about.title, before.about.kind):
+            conversation.summarised, conversation.days = 0, []  # each day's episode depends on these
         timed = _timed(messages, conversation.end or offered.start or hermes.start_in(offered.id))
         lines: list[tuple[dict[str, Any], Message | None]] = [(as_line(message), message) for message in timed]
         if mark and lines:
@@ -119,15 +123,16 @@ class Store:
 
     def rewrite(self, conversation: Conversation, change: Callable[[Line], Iterable[bytes]]) -> None:
         """Swap in a file in which each line is replaced by what `change` gives for it."""
-        start, source = conversation.start, conversation.source
+        days, source = self.active_days(conversation), conversation.source
         write_source(self.home, source, (new for line in own_files.lines_in(self.home, source) for new in change(line)))
         self._read_again(conversation)
         if not conversation.count:
             (self.home.path / source).unlink()
             conversation.size = conversation.modified = 0
-        if start and time.localtime(start)[:3] != time.localtime(conversation.start)[:3]:
+        if left := days - (active := self.active_days(conversation)):
             diary = Diary(self.home)
-            diary.drop(conversation.session, start)
+            for day in left:
+                diary.drop(conversation.session, day, active)
             diary.save()
         conversation.pending = bool(conversation.count)
         self.ledger.save(conversation)
@@ -140,7 +145,7 @@ class Store:
         for place, session in enumerate(waiting, 1):
             conversation = self.conversation(session)
             if conversation.count:
-                diary.keep(sample(self.home, self.ledger, conversation))
+                self._write_days(diary, conversation)
             conversation.pending = False
             self.ledger.save(conversation)
             if until and place < len(waiting) and time.monotonic() > until:
@@ -148,6 +153,21 @@ class Store:
                 break
         diary.save()
         return finished
+
+    def active_days(self, conversation: Conversation) -> set[date]:
+        return {date.fromordinal(day.ordinal) for day in days_of(self.ledger, conversation)}
+
+    def _write_days(self, diary: Diary, it: Conversation) -> None:
+        """Only the days that have gained a message, so that a turn costs the same however many came before."""
+        days = days_of(self.ledger, it)
+        active, known = {date.fromordinal(day.ordinal) for day in days}, list(map(list, days))
+        written = it.summarised if it.days and known[: len(it.days)] == it.days else 0
+        for day, last in zip(days, [*(day.number - 1 for day in days[1:]), it.count], strict=True):
+            if last >= written:
+                part = sample(self.home, self.ledger, it, day.number - 1, last)
+                part.start = day.second
+                diary.keep(part, active=active, earlier=prompts_before(self.home, self.ledger, it, day))
+        it.summarised, it.days = it.count, known
 
     def _out_of_step(self) -> Iterable[str]:
         stamps = self.ledger.stamps()
@@ -162,9 +182,9 @@ class Store:
 
     def _read_again(self, it: Conversation) -> None:
         self.ledger.clear(it)
-        it.size = it.count = it.marked = 0
+        it.size = it.count = it.marked = it.summarised = 0
         it.start = it.end = it.plain_until = 0
-        it.export = []
+        it.export, it.days = [], []
         if os.path.lexists(self.home.path / it.source):
             own_files.mend(self.home, it.source)
             described = Transcript(it.session)

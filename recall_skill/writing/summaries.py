@@ -8,12 +8,17 @@ from itertools import islice
 from recall_skill.question.stop_words import STOP_WORDS
 from tiers.rails.fence import fenced
 from tiers.rails.masks import ANY_MASK, showable
+from tiers.sources import actions
+from tiers.sources.cleaning import paired
 from tiers.sources.model import Message, Transcript, mapping, string
 from tiers.sources.records import embedded
-from tiers.text import words
+from tiers.text import gist, words
 
 _LONGEST = 900
 _KEYWORDS = 3
+_FILES = 5
+_REQUESTS = 3  # that are named after the first
+_TELLING_CHARACTERS = 60  # a shorter request gives way to a longer one
 _PROMPT_CHARACTERS = 12_000
 _EVERYDAY = STOP_WORDS.union(
     """thanks please want need make like sure okay help done good great using used work works check first next
@@ -23,6 +28,7 @@ _EVERYDAY = STOP_WORDS.union(
 _CODE = r"```[\s\S]*?(?:```|\Z)"
 _EXITED = r"(?m)^(?:Exit code:?|Process exited with code) [1-9]"  # as Claude Code and Codex say it
 _ERROR = r"(?i)(?:error|exception|fatal)[\w\[\] ]{0,12}:"
+_ONLY_EXITED = r"(?i)\bexit(?:ed| code| status)\b"
 _INSTRUCTION = (
     "Summarise this conversation for a diary that will be searched later, in at most four sentences of plain"
     " text: what was wanted, what was decided or done, and what failed. Keep names of projects, files and"
@@ -30,27 +36,31 @@ _INSTRUCTION = (
 )
 
 
-def without_model(transcript: Transcript, skip: int = 0) -> str:
-    """What was asked, which files changed, what failed and how it ended, in the conversation's own words."""
+def without_model(transcript: Transcript, skip: int = 0, earlier: Sequence[Message] = ()) -> str:
+    """Its title, what was asked, which files changed, what failed and how it ended, in the conversation's own words.
+
+    `earlier` holds the prompts of the days before, newest first, for a day that only carries their work on.
+    """
     messages = _own(transcript.messages[skip:])
-    asked = [m.content for m in messages if m.role == "user" and not m.content.startswith("[IMPORTANT:")]
-    asked = list(dict.fromkeys([text for text in asked if len(text.split()) > 2] or asked))
-    replies = [m.content for m in messages if m.role == "assistant" and m.content.strip()]
-    paths = (
-        string(mapping(c.arguments).get("path"), mapping(c.arguments).get("file_path"))
-        for m in messages
-        for c in m.calls
-        if re.search("(?i)write|patch|edit", c.name)
-    )
+    prompts = _said(messages, "user")
+    asked = gist.requests(prompts, 260)
+    carried_on = [] if asked else gist.requests(_said(_own(earlier), "user"), 160)[:1]
+    opening = next(iter(asked or carried_on), "") or gist.request(prompts, 260)
+    later = [gist.clipped(text, 100) for text in asked[1:]]
+    telling = sorted(later, key=lambda text: min(len(text), _TELLING_CHARACTERS))[-_REQUESTS:]
     parts = {
-        "Scheduled run" if transcript.chat.platform == "cron" else "Asked": _short(asked[:1], 260),
-        "Then": _short(asked[1:][-3:], 100),
-        "Changed": ", ".join(list(dict.fromkeys(_short([p.rpartition("/")[2]], 40) for p in paths if p))[:5]),
-        "Failed": _short(list(islice(_failures(messages), 1)), 120),
-        # A closing "You're welcome" says less than the reply before it.
-        "Outcome": _short([max(replies[:-3:-1], key=lambda reply: min(len(reply), 60))] if replies else [], 260),
+        "Scheduled run" if transcript.chat.platform == "cron" else "Continued" if carried_on else "Asked": opening,
+        "Then": " / ".join(text for text in later if text in telling),
+        "Changed": _changed(messages, transcript.about.cwd),
+        # In long work something always fails on the way, and that is not what it was about.
+        "Failed": _short(list(islice(_failures(messages), len(later) < _REQUESTS)), 120),
+        "Outcome": gist.outcome(_said(messages, "assistant"), 260),
     }
-    return " ".join(f"{name}: {text}{'' if text[-1] in '.?!…' else '.'}" for name, text in parts.items() if text)
+    told = [f"{name}: {text}" for name, text in parts.items() if text]
+    if not any(text for name, text in parts.items() if name != "Continued"):
+        return ""
+    title = "" if skip else _title(transcript, [*prompts, opening])
+    return " ".join(text if text[-1] in ".?!…。？！" else f"{text}." for text in (title, *told) if text)
 
 
 def of_group(themes: Sequence[str]) -> str:
@@ -94,6 +104,26 @@ def _own(messages: Iterable[Message]) -> list[Message]:
     return [message for message in messages if not message.retold]
 
 
+def _said(messages: Iterable[Message], role: str) -> list[str]:
+    return [showable(message.content) for message in messages if message.role == role and message.content.strip()]
+
+
+def _title(transcript: Transcript, prompts: Sequence[str]) -> str:
+    """Unless the agent only made it of a prompt's first words."""
+    title = _short([transcript.about.title], 100)
+    return "" if any(prompt.startswith(title[:30]) for prompt in prompts) else title
+
+
+def _changed(messages: Sequence[Message], cwd: str) -> str:
+    """The project's own files before plans and scratch files, and the most often changed first."""
+    failed = {id(call) for message, call in paired(messages) if message.role == "tool" and actions.failed(message)}
+    done = (one for m in messages for call in m.calls if id(call) not in failed for one in actions.actions_of(call))
+    edits = Counter(target for kind, target in done if kind == actions.CHANGED)
+    paths = sorted(edits, key=lambda path: (path.startswith(("/", "~")) and not path.startswith(cwd), -edits[path]))
+    names = list(dict.fromkeys(filter(None, (_short([re.split(r"[\\/]", path)[-1]], 40) for path in paths))))
+    return ", ".join(names[:_FILES]) + " and more" * (len(names) > _FILES)
+
+
 def _keywords(text: str) -> list[str]:
     plain = re.sub(f"{ANY_MASK}|{_CODE}", " ", text).lower()
     return [word for word in re.findall(r"\b[^\W\d_]{4,24}\b", plain) if word not in _EVERYDAY]
@@ -104,7 +134,7 @@ def _prose(transcript: Transcript, roles: tuple[str, ...] = ("user", "assistant"
 
 
 def _failures(messages: Iterable[Message]) -> Iterable[str]:
-    """Of each call that failed, the last line that reads as an error, or else its last line."""
+    """Of each call that failed, the last line that names an error, or else the last of a result in JSON."""
     for message in messages:
         if message.role != "tool":
             continue
@@ -112,7 +142,8 @@ def _failures(messages: Iterable[Message]) -> Iterable[str]:
         if result.get("exit_code") or result.get("error") or re.search(_EXITED, message.content[:200]):
             text = string(result.get("output"), result.get("error")) if result else message.content
             lines = showable(text).strip().splitlines()
-            yield from ([line for line in lines if re.search(_ERROR, line)] or lines)[-1:]
+            named = [line for line in lines if re.search(_ERROR, line) and not re.search(_ONLY_EXITED, line)]
+            yield from (named or lines * bool(result))[-1:]
 
 
 def _short(texts: Sequence[str], room: int) -> str:

@@ -110,8 +110,9 @@ def test_a_conversations_words_cannot_start_a_block(home):
 def test_a_move_to_another_time_zone_makes_no_second_block(home, zone):
     keep(home, *TALK)
     zone("NZST-12")
-    keep(home, *TALK, "And one more thing.")
-    assert [path.read_text().count("session: s1") for path in (home.path / "episodes").iterdir()] == [1]
+    keep_episode(find_home(home.path), conversation(*TALK, "And one more thing."))
+    files = (home.path / "episodes").iterdir()
+    assert [(path.stem, path.read_text().count("session: s1")) for path in files] == [("2026-04-02", 1)]
 
 
 def test_a_conversation_that_only_looked_something_up(home, tmp_path):

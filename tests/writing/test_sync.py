@@ -102,7 +102,7 @@ def test_a_growing_log_is_appended_to_the_same_file(home, logs):
         {"a": CANOE + TENT},
     )
     assert ("Camping [masked secret]" in path.read_text(), holders(home, KEY)) == (True, [])
-    assert "Buy a tent as well." in (home.path / "episodes/2026-04-01.md").read_text()
+    assert "Buy a tent as well." in (home.path / "episodes/2026-04-08.md").read_text()
     assert (home.path / "recall/ledger.db").stat().st_mode & 0o777 == 0o600
 
 
@@ -340,10 +340,19 @@ def test_doctor_finds_and_masks_stored_secrets(home):
 
 def test_the_episode_of_a_long_conversation_has_its_first_request_and_last_outcome(home, logs):
     middle = [record("a", number, f"Step {number} " + "goes on " * 200) for number in range(2, 600)]
-    log(logs, "a", [*canoe("a"), *middle, record("a", 600, "Is it all done?"), record("a", 601, "Sold, " * 12)])
+    log(
+        logs,
+        "a",
+        [
+            *canoe("a"),
+            *middle,
+            record("a", 600, "Is it all done?"),
+            record("a", 601, "Ana paid 90 for the canoe and collects it on Friday."),
+        ],
+    )
     synced(home)
     episode = (home.path / "episodes/2026-04-01.md").read_text()
-    assert ("Sell the canoe today." in episode, "Sold, Sold," in episode) == (True, True)
+    assert ("Sell the canoe today." in episode, "Outcome: Ana paid 90" in episode) == (True, True)
     with closing(sqlite3.connect(home.path / "recall/ledger.db")) as ledger:
         assert "canoe" not in "".join(ledger.iterdump())
 

@@ -51,6 +51,7 @@ _INTENT = re.compile(
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:going|now|\w+ing)|i need to|we need to|want me to|would you like"
     r"|should i|shall i|if you|feel free|once you|say the word|tell me|here(?:['’]s| is| are) (?:what|a |the |my ))"
 )
+_BREAKDOWN = re.compile(r"API Error\b|You've hit your \w* ?limit|Prompt is too long")  # the host, in the agent's role
 _ASSENT = re.compile(r"(?i)(?:all )?(?:done|perfect|great|excellent|ok(?:ay)?|sure|got it)\s*(?:[,:;!—–]|- )\s*")
 
 
@@ -80,13 +81,15 @@ def is_request(prompt: str) -> bool:
 
 def outcome(replies: Sequence[str], room: int = 200) -> str:
     """The opening statements of the latest reply that reports something. `replies` are the agent's, oldest first."""
-    best = ""
+    brief = ""  # a later reply that says little, but may be the last word
     for reply in reversed(replies[-_REPLIES:]):
-        report = _report(reply, min(room, _ENOUGH))
+        report = "" if _BREAKDOWN.match(reply) else _report(reply, min(room, _ENOUGH))
         if _substance(report) >= _TELLING:
+            if _substance(brief) > 1 and len(brief) < room // 2:
+                return _joined([clipped(report, room - len(brief) - 2), brief])
             return clipped(report, room)
-        best = max(best, report, key=_substance)
-    return clipped(best or next(filter(None, map(plain, reversed(replies))), ""), room)
+        brief = max(brief, report, key=lambda text: min(_substance(text), 2))
+    return clipped(brief or next(filter(None, map(plain, reversed(replies))), ""), room)
 
 
 def plain(text: str) -> str:

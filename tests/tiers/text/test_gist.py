@@ -41,6 +41,8 @@ FOUND = "The total was rounded twice, in cart.py and in tax.py."
             ["## Summary\n\n| a | b |\n|---|---|\n\n**Changes:**\n- ✅ Moved [rounding](http://x/y) to `money.py`"],
             "Moved rounding to money.py",
         ),
+        ([FOUND, "Both are patched in 2.4, tax.py too.", "Sure!"], f"{FOUND} Both are patched in 2.4, tax.py too."),
+        ([FOUND, "API Error: 529 the upstream server is overloaded, retry later"], FOUND),
         (["Done."], "Done."),
         (["It is 42."], "It is 42."),
         ([], ""),
