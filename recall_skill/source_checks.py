@@ -54,7 +54,9 @@ def _followed(
     unreadable = [log for log in outcome if outcome[log] == checkpoints.UNREADABLE]
     unknown = [log for log in outcome if outcome[log] == checkpoints.UNKNOWN]
     latest = list(outcome)[:_LATEST_LOGS]
-    if behind:
+    if not source.path.exists():
+        yield Check("source", NOTE, f"{name} is followed, and is not there yet")
+    elif behind:
         yield Check("source", NOTE, f"{name} is behind by {counted(behind, 'log')}", f"recall sync{flags}")
     else:
         yield Check("source", OK, f"{name} is current: {counted(len(seen), 'log')}")

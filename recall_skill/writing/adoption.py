@@ -20,7 +20,7 @@ _LIKENESSES: tuple[Callable[[int, int, int], Hashable], ...] = (
 
 
 def adopt(
-    store: Store, conversation: Conversation, messages: Sequence[Message], wanted: Collection[str]
+    store: Store, conversation: Conversation, messages: Sequence[Message], wanted: Collection[str], parent: str
 ) -> tuple[int, list[Message]]:
     """Put each message in the place of its stored copy, or drop that copy if its uid is not `wanted` here.
 
@@ -28,10 +28,13 @@ def adopt(
     """
     until = milliseconds(conversation.plain_until)
     earlier = [message for message in messages if milliseconds(message.time) <= until]
-    matched = _matched(earlier, [e for e in store.ledger.entries(conversation) if e.uid is None] if earlier else [])
+    plain = [entry for entry in store.ledger.entries(conversation) if entry.uid is None] if earlier else []
+    matched = _matched(earlier, plain)
     if not matched:
         return 0, list(messages)
-    replacing: dict[int, list[Message]] = {entry.offset: [] for entry in matched.values()}
+    replacing: dict[int, list[Message]] = {
+        entry.offset: [] for entry in (*matched.values(), *_copies(store, parent, plain, matched.values()))
+    }
     last = max(matched)
     placed = [message for place, message in enumerate(earlier) if place <= last or message.time]
     anchor, inserted = matched[min(matched)], 0
@@ -50,6 +53,19 @@ def adopt(
     store.rewrite(conversation, change)
     done = {message.uid for message in placed}
     return inserted, [message for message in messages if message.uid not in done]
+
+
+def _copies(store: Store, parent: str, plain: Sequence[Entry], matched: Collection[Entry]) -> Iterator[Entry]:
+    """What was stored twice: a record that its log repeats, and what a fork starts with that its ancestors hold."""
+    adopted, first = {(entry.identity, entry.time) for entry in matched}, min(matched).number
+    inherited, seen = set[int](), set[str]()
+    while plain[0].number < first and parent not in seen and (ancestor := store.ledger.conversation(parent)):
+        inherited.update(entry.identity for entry in store.ledger.entries(ancestor))
+        seen.add(parent)
+        parent = ancestor.parent
+    for entry in plain:
+        if (entry.identity, entry.time) in adopted or (entry.number < first and entry.identity in inherited):
+            yield entry
 
 
 def _matched(messages: Sequence[Message], entries: list[Entry]) -> dict[int, Entry]:

@@ -116,7 +116,7 @@ class Writer:
         inserted = 0
         if conversation.plain_until:
             unstored = [message for message in messages if owners.get(keys[message.uid]) != offered.id]
-            inserted, messages = adopt(self.store, conversation, unstored, wanted)
+            inserted, messages = adopt(self.store, conversation, unstored, wanted, offered.parent)
         new = [message for message in messages if message.uid in wanted]
         self.store.append(conversation, offered, new)
         return inserted + len(new)

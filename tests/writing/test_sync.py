@@ -165,6 +165,14 @@ def test_what_release_one_stored_gains_the_new_fields_and_is_not_doubled(home, l
     assert (text.count('"uid"'), '"project":"shop"' in text) == (4, True)
 
 
+def test_what_release_one_stored_twice_is_stored_once_when_its_logs_are_seen_again(home, logs):
+    for session, rows in {"a": canoe("a") * 2, "b": canoe("a") + tent("b")}.items():
+        as_release_one_stored(home, session, rows)
+        log(logs, session, rows)
+    assert (synced(home).messages, stored(home)) == (0, {"a": CANOE, "b": TENT})
+    assert '"parent_session_id":"a"' in (home.path / "sessions/b.jsonl").read_text()
+
+
 @pytest.mark.parametrize("command", ["sync", "import"])
 def test_excluded_work_is_copied_only_once_its_folder_is_off_the_list(home, logs, command):
     settings, arguments = (home.path / "recall.toml").read_text(), [command, *[logs] * (command == "import")]
