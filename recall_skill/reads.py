@@ -9,7 +9,7 @@ from counter.writer import TierRead, Verdict, record_question
 from recall_skill.caller import Caller
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import Reply
-from recall_skill.writing.sync import catch_up
+from recall_skill.writing.sync import catch_up, finish_forgetting
 from tiers.home.settings import load_settings
 from tiers.notices import Kind
 from tiers.reader import Reader
@@ -25,8 +25,11 @@ def today_of(caller: Caller) -> date:
 
 def read(reader: Reader, caller: Caller, use: Callable[[View], T], filters: Filters = Filters()) -> T:
     """It catches up with the agents' logs first. They and the index share the caller's patience."""
-    settings, patience, began = load_settings(reader.home), caller.patience, time.monotonic()
-    warnings = [] if reader.followed else catch_up(reader.home, settings, patience and patience / 2)
+    patience, began = caller.patience, time.monotonic()
+    if reader.followed:
+        warnings = [*finish_forgetting(reader.home, patience and patience / 2), *reader.source_warnings]
+    else:
+        warnings = catch_up(reader.home, load_settings(reader.home), patience and patience / 2)
 
     def with_warnings(view: View) -> T:
         for warning in () if view.audience.chat else warnings:  # they name the owner's files

@@ -24,6 +24,7 @@ class Reader:
         self.home, self.progress = home, progress
         self.index = Index(home)
         self.followed = False  # True where a watcher keeps the sources in step, so that a question need not
+        self.source_warnings: tuple[str, ...] = ()  # what that watcher's owner has to say of them
         self._busy = threading.RLock()
 
     def read(

@@ -12,6 +12,7 @@ from recall_skill.caller import Caller
 from recall_skill.hosts.agents.table import AGENTS, Hook
 from recall_skill.hosts.limits import MAX_PAYLOAD_BYTES
 from recall_skill.hosts.open_conversations import note_prompt
+from recall_skill.writing.sync import catch_up, expect_turns
 from tiers.home.settings import load_settings
 from tiers.rails.errors import RecallError
 from tiers.sources.injected import typed
@@ -37,7 +38,9 @@ def respond(reader: "Reader", caller: Caller, platform: str, payload: bytes) -> 
         return ""
     prompt, provider, block = typed(event["prompt"]), None, ""
     try:
-        if load_settings(reader.home).prefetch and not is_trivial(prompt):
+        settings = load_settings(reader.home)
+        expect_turns(reader.home, settings, caller.session)
+        if settings.prefetch and not is_trivial(prompt):
             provider = "recall"
             block = _from_this_project(reader, caller, prompt)
         else:
@@ -90,6 +93,5 @@ def _from_this_project(reader: "Reader", caller: Caller, prompt: str) -> str:
 
 
 def _catch_up(reader: "Reader", caller: Caller) -> None:
-    from recall_skill.writing.sync import catch_up
-
-    catch_up(reader.home, load_settings(reader.home), caller.patience)
+    if not reader.followed:
+        catch_up(reader.home, load_settings(reader.home), caller.patience)

@@ -37,6 +37,12 @@ def outcomes(home: Home) -> dict[bytes, str]:
     return {}
 
 
+def logs_of(home: Home, session: str) -> list[Path]:
+    with contextlib.suppress(sqlite3.Error), _opened(home) as db:
+        return [Path(os.fsdecode(key)) for (key,) in db.execute("SELECT path FROM holdings WHERE session = ?", (session,))]
+    return []
+
+
 def read_so_far(home: Home, rules: int, logs: Collection[Path]) -> tuple[dict[bytes, str], bool]:
     """The signature of each log when it was last read to its end, and whether episodes are still to be written."""
     query = "SELECT path, signature FROM logs WHERE (rules IS NULL OR rules = ?)"

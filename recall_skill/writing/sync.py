@@ -1,6 +1,7 @@
 """Catching up with the followed sources. It runs before every question, so finding nothing new must cost little."""
 
 import contextlib
+import itertools
 import os
 import sys
 import time
@@ -17,13 +18,14 @@ from tiers.rails.errors import RecallError
 
 if TYPE_CHECKING:
     from recall_skill.writing.copying import Copier
+    from recall_skill.writing.lookout import Lookout
     from tiers.sources.source import Source
 
 Progress = Callable[[int, int], None]
 
 BEHIND = "recall is still copying the agents' logs, newest first; some history may be missing"
 
-_LOCK = ".recall.sync.lock"
+_LOCK, _BACKGROUND_LOCK = ".recall.sync.lock", ".recall.background.lock"
 
 
 class SourceCounts(NamedTuple):
@@ -54,7 +56,56 @@ class Seen(NamedTuple):
 
 def catch_up(home: Home, settings: Settings, patience: float | None) -> list[str]:
     """What every way of asking does first. Gives the warnings for its reply."""
-    return [*finish_forgetting(home, patience), *sync(home, settings, patience=patience).warnings]
+    return [*finish_forgetting(home, patience), *sync_likely(home, settings, patience).warnings]
+
+
+def sync_likely(home: Home, settings: Settings, patience: float | None, *, survey: bool = False) -> Synced:
+    """Copy what is new. Of very many logs, only those are looked at that the lookout lists.
+
+    A background process looks at the others: at most once a minute, or with `survey` in any case.
+    """
+    if not (lookout := _lookout(home, settings)):
+        return sync(home, settings, patience=patience)
+    began, synced = time.time_ns(), Synced(warnings=tuple(lookout.warnings))
+    until = None if patience is None else time.monotonic() + patience
+    if (changed := lookout.changes()) is not None:
+        seen, lookout.warnings = look(settings, changed)
+        synced = _sync(home, settings, seen, lookout.warnings, until, patience)
+        if not synced.complete:
+            return synced
+        lookout.since = began
+        lookout.logs = {log: known for log, known in lookout.logs.items() if os.path.exists(log)}
+        for log, (source, signature) in seen.items():
+            lookout.add_log(source.path, source.platform, log, signature)
+    if due := survey or lookout.due:
+        lookout.surveyed = time.time()  # so that the next question starts no second process
+    if (changed is not None or due) and lookout.save(home) and due:
+        sync_in_background(home)
+    return synced
+
+
+def expect_turns(home: Home, settings: Settings, session: str) -> None:
+    """Have the lookout list the logs of a conversation that is open, however long ago it was last added to."""
+    if session and (lookout := _lookout(home, settings)):
+        from recall_skill.writing.checkpoints import logs_of
+
+        if unlisted := [log for log in logs_of(home, session) if str(log) not in lookout.logs and log.exists()]:
+            for source, log in itertools.product(settings.sources, unlisted):
+                if log.is_relative_to(source.path):
+                    lookout.add_log(source.path, source.platform, log, "unknown")
+            lookout.save(home)
+
+
+def _lookout(home: Home, settings: Settings) -> "Lookout | None":
+    if not settings.sources:
+        return None
+    from recall_skill.writing.lookout import Lookout
+
+    return Lookout.load(home, _described(settings))
+
+
+def _described(settings: Settings) -> str:
+    return ascii((settings.sources, settings.exclude, settings.direct_platforms))
 
 
 def finish_forgetting(home: Home, patience: float | None = None) -> list[str]:
@@ -87,10 +138,41 @@ def sync(
     """
     if not settings.sources:
         return Synced()
-    from recall_skill.writing.checkpoints import key_of, read_so_far, rules_of
+    from recall_skill.writing import lookout
 
     until = None if patience is None else time.monotonic() + patience
-    seen, warnings = look(settings, changed)
+    began, roots = time.time_ns(), lookout.inodes_of(source.path for source in settings.sources)
+    try:
+        seen, warnings = look(settings, changed, until if changed is None else None)
+    except TimeoutError:
+        sync_in_background(home)
+        return Synced(warnings=(BEHIND,), complete=False)
+    synced = _sync(home, settings, seen, warnings, until, patience, progress, thorough=thorough)
+    if changed is None and synced.complete and len(seen) > lookout.MANY_LOGS:
+        made = lookout.Lookout(_described(settings), time.time(), began, roots, {}, {}, warnings)
+        for source in settings.sources:
+            own = {log: each.signature for log, each in seen.items() if each.source is source}
+            made.add_source(source.path, source.platform, own)
+        made.save(home)
+    elif changed is None and len(seen) <= lookout.MANY_LOGS:
+        with contextlib.suppress(OSError):
+            (home.path / lookout.FILE).unlink()
+    return synced
+
+
+def _sync(
+    home: Home,
+    settings: Settings,
+    seen: Mapping[Path, Seen],
+    warnings: list[str],
+    until: float | None,
+    patience: float | None,
+    progress: Progress | None = None,
+    *,
+    thorough: bool = False,
+) -> Synced:
+    from recall_skill.writing.checkpoints import key_of, read_so_far, rules_of
+
     read, pending = read_so_far(home, rules_of(settings), seen)
     behind = {log: each for log, each in seen.items() if thorough or read.get(key_of(log)) != each.signature}
     if not (behind or pending):
@@ -105,15 +187,19 @@ def sync(
         complete = True
     except (OutOfTime, disk.Busy):
         copier.warn(BEHIND)
-        _go_on_in_background(home)
+        sync_in_background(home)
     except (OSError, RecallError) as error:
         cause = door.reason(error) if isinstance(error, OSError) else error
         copier.warn(f"what the agents did lately was not copied into {home.path}: {cause}")
     return Synced(_counts(settings, seen, copier), (*warnings, *copier.warnings), complete, tuple(copier.unknown))
 
 
-def look(settings: Settings, changed: Collection[Path] | None = None) -> tuple[dict[Path, Seen], list[str]]:
-    """Every followed log as it is now, and a warning for each source that is not there."""
+def look(settings: Settings, changed: Collection[Path] | None = None, until: float | None = None) -> tuple[dict[Path, Seen], list[str]]:
+    """Every followed log as it is now, and a warning for each source that is not there.
+
+    Raises `TimeoutError` after `until`, but only if the logs are so many that a lookout will be made of them.
+    """
+    from recall_skill.writing.lookout import MANY_LOGS
     from tiers.sources.registry import source_for
 
     seen, warnings = {}, []
@@ -133,6 +219,8 @@ def look(settings: Settings, changed: Collection[Path] | None = None) -> tuple[d
             for log in source.logs(root):
                 if log not in seen and (signature := source.signature(log)):
                     seen[log] = Seen(setting, signature)
+                if until and len(seen) > MANY_LOGS and time.monotonic() > until:
+                    raise TimeoutError
     return seen, warnings
 
 
@@ -178,13 +266,13 @@ def _counts(settings: Settings, seen: Mapping[Path, Seen], copier: "Copier | Non
     return tuple(SourceCounts(source.platform, source.path, **count) for source, count in counts.items())
 
 
-def _go_on_in_background(home: Home) -> None:
+def sync_in_background(home: Home) -> None:
     """Unless another sync is at work."""
     import subprocess
     import threading
 
     with contextlib.suppress(OSError):
-        with disk.locked(home.path / _LOCK, 0):
+        with disk.locked(home.path / _LOCK, 0), disk.locked(home.path / _BACKGROUND_LOCK, 0):
             pass
         nowhere = subprocess.DEVNULL
         command = [sys.executable, "-P", "-m", "recall_skill.writing.sync", str(home.path)]
@@ -196,7 +284,9 @@ def _main(path: str) -> None:
     from tiers.reader import Reader
 
     home = find_home(path)
-    sync(home, load_settings(home))
+    # Or each question would start one more while this one is still looking.
+    with contextlib.suppress(disk.Busy), disk.locked(home.path / _BACKGROUND_LOCK, 0):
+        sync(home, load_settings(home))
     Reader(home).read(lambda view: None)
 
 

@@ -1,6 +1,8 @@
 """`recall sync`, the append-only store under it, and what forget and doctor make of followed logs."""
 
 import json
+import os
+import time
 import shutil
 import sqlite3
 import subprocess
@@ -374,3 +376,63 @@ def test_a_home_in_the_second_format_opens_whole(home, logs):
     log(logs, "c", [*canoe("c"), *tent("c"), record("c", 6, "Now a stove.", day=9)])
     synced(home)
     assert stored(home) == {"b": TENT, "c": ["Now a stove."]}
+
+
+@pytest.fixture
+def many(home, logs, monkeypatch):
+    """A home that counts as large, of whose logs the lookout lists only the last. Gives the background jobs started."""
+    monkeypatch.setattr(lookout, "MANY_LOGS", 1)
+    monkeypatch.setattr(lookout, "_LATEST_LOGS", 1)
+    monkeypatch.setattr(syncing, "sync_in_background", (jobs := []).append)
+    for project in ("dormant", "emptied", "busy"):
+        (logs / project).mkdir()
+    os.utime(log(logs / "dormant", "old", [claude("user", "Fire the kiln.", sessionId="old")]), (1, 1))
+    log(logs / "busy", "new", canoe("new"))
+    time.sleep(0.03)  # or their times could be those of a later change
+    synced(home)
+    return jobs
+
+
+def caught_up(home):
+    found = find_home(home.path)
+    assert syncing.catch_up(found, load_settings(found), None) == []
+    return stored(home)
+
+
+def say(folder, session, text):
+    folder.mkdir(parents=True, exist_ok=True)
+    log(folder, session, [claude("user", text, sessionId=session, uuid=f"{session} {text}" * 3)])
+
+
+def test_among_very_many_logs_a_turn_or_a_new_log_is_found_at_once(home, logs, many):
+    log(logs / "busy", "new", tent("new"))
+    assert caught_up(home)["new"] == CANOE + TENT
+    for session, folder in enumerate(("busy", "emptied", "another/deep/down", "another/deep")):
+        for text in ("One.", "Two."):
+            say(logs / folder, f"s{session}", text)
+            assert caught_up(home)[f"s{session}"][-1] == text
+    assert many == []
+
+
+def test_a_dormant_log_is_left_to_the_background_unless_a_hook_names_it(home, logs, many, monkeypatch):
+    say(logs / "dormant", "old", "Glaze it.")
+    assert (caught_up(home)["old"], many) == (["Fire the kiln."], [])
+    with monkeypatch.context() as later:
+        later.setattr(time, "time", lambda now=time.time: now() + 61)
+        caught_up(home), caught_up(home)
+    assert len(many) == 1
+    found = find_home(home.path)
+    syncing.expect_turns(found, load_settings(found), "old")
+    assert caught_up(home)["old"] == ["Fire the kiln.", "Glaze it."]
+
+
+@pytest.mark.parametrize("change", ["damaged", "settings", "moved"])
+def test_a_lookout_that_no_longer_holds_is_made_again(home, logs, many, change):
+    say(logs / "dormant", "old", "Glaze it.")
+    if change == "damaged":
+        home.write(lookout.FILE, '{"since": 1}')
+    elif change == "settings":
+        home.write("recall.toml", f'exclude = ["/none"]\n{(home.path / "recall.toml").read_text()}')
+    else:
+        shutil.copytree(logs.rename(logs.with_name("before")), logs)
+    assert caught_up(home)["old"] == ["Fire the kiln.", "Glaze it."]

@@ -98,6 +98,7 @@ class Index:
 
     def note_scanned(self) -> None:
         with contextlib.suppress(Damaged, Unwritable):
+            self.watch.note_folders(self.store)
             self.store.database.set_state("scanned", time.time())
 
     def _refresh(self, deadline: float | None, progress: Progress) -> None:
@@ -120,7 +121,6 @@ class Index:
 
     def _wait_for_builder(self, changes: Changes | None, deadline: float) -> None:
         while True:
-            self.watch.distrust()
             sound = self._attach() and self._begin()
             if sound and changes is None:
                 changes = self.watch.changes(self.store)

@@ -23,6 +23,7 @@ class Watch:
         self._scanned: float | None = None  # when this process last looked at every file
         self._distrusted = False
         self._told: set[str] | None = None
+        self._unsettled: set[str] = set()  # found changed, and not known to be indexed
         # Each folder's state when it was last listed, and when all that was found there had been indexed.
         self._listed: dict[str, int | None] = {}
         self._settled: dict[str, int | None] = {}
@@ -34,11 +35,32 @@ class Watch:
     def distrust(self) -> None:
         self._distrusted = True
 
+    def start_over(self) -> None:
+        """Look as a new process would."""
+        self._scanned = self._told = None
+
     def changes(self, store: Store) -> Changes:
         """Against the catalog. They stay changes until they are indexed and `settled` is called."""
-        catalog, scanned = store.writer, store.database.state("scanned")
-        large = scanned and catalog.is_large(_LARGE)
+        scanned = store.database.state("scanned")
         self._listed = {folder: self._state_of(folder) for folder in door.FOLDERS}
+        likely = self._likely(store, scanned) if scanned and not self._distrusted else None
+        if likely is None:
+            self._scanned, self._distrusted = time.monotonic(), False
+            files, indexed = door.scan(self.home), store.writer.signatures()
+            found = {source: files.get(source) for source, _ in indexed.items() ^ files.items()}
+        else:
+            found = self.confirmed(store, likely | self._unsettled)
+        self._unsettled = set(found)
+        if not found:
+            self._settle()
+        return found
+
+    def _likely(self, store: Store, scanned: float) -> set[str] | None:
+        """The files that may have changed; None for all."""
+        if self._told is not None and self._scanned is not None:
+            return self._told
+        catalog = store.writer
+        large = catalog.is_large(_LARGE)
         moved = [
             folder
             for folder, state in self._listed.items()
@@ -46,45 +68,39 @@ class Watch:
             or state not in (self._settled.get(folder), store.database.state(folder) if large else None)
         ]
         due = self._scanned is None or time.monotonic() - self._scanned > _RESCAN_SECONDS
-        if self._told is not None and self._scanned is not None:
-            due, moved = False, []
-        if self._distrusted or not scanned or (not large and (due or moved)):
-            self._scanned, self._distrusted = time.monotonic(), False
-            files, indexed = door.scan(self.home), catalog.signatures()
-            found = {source: files.get(source) for source, _ in indexed.items() ^ files.items()}
-        else:
-            if due and time.time() - scanned > _RESCAN_SECONDS:
-                self._scanned = time.monotonic()
-                background.start(background.INDEX, self.home)
-            sources = {
-                *catalog.recent_sources(time.time() - _ACTIVE_SECONDS, _LATEST_FILES),
-                *written.marked(self.home),
-            }
-            for folder in moved:
-                names = catalog.names_in(folder).symmetric_difference(door.names(self.home, folder))
-                sources.update(filter(door.is_scanned, (f"{folder}/{name}" for name in names)))
-            found = self.confirmed(store, sources | (self._told or set()))
-        if not found:
-            self._settle()
-        return found
+        if not large and (due or moved):
+            return None
+        if due and time.time() - scanned > _RESCAN_SECONDS:
+            self._scanned = time.monotonic()
+            background.start(background.INDEX, self.home)
+        sources = {*catalog.recent_sources(time.time() - _ACTIVE_SECONDS, _LATEST_FILES), *written.marked(self.home)}
+        for folder in moved:
+            names = catalog.names_in(folder).symmetric_difference(door.names(self.home, folder))
+            sources.update(filter(door.is_scanned, (f"{folder}/{name}" for name in names)))
+        return sources | (self._told or set())
 
     def confirmed(self, store: Store, sources: Collection[str]) -> Changes:
         """Each is looked at again: since the last look, another process may have indexed newer contents."""
-        indexed = store.writer.signatures(sources)
+        indexed = store.writer.signatures(sources) if sources else {}
         return {source: now for source in sources if (now := door.signature(self.home, source)) != indexed.get(source)}
 
     def settled(self, store: Store) -> None:
         """All changes are indexed. The caller holds the lock."""
         self._settle()
-        for folder, state in self._settled.items():
-            store.database.set_state(folder, state)
+        self.note_folders(store)
         if not store.database.state("scanned"):
             store.database.set_state("scanned", time.time())
         marked = written.marked(self.home)
         for source in marked.difference(self.confirmed(store, marked)):
             written.unmark(self.home, source)
 
+    def note_folders(self, store: Store) -> None:
+        """So that other processes need not list them."""
+        for folder, state in self._settled.items():
+            store.database.set_state(folder, state)
+
     def _settle(self) -> None:
+        self._unsettled = set()
         self._settled, self._told = self._listed, None if self._told is None else set()
 
     def _state_of(self, folder: str) -> int | None:

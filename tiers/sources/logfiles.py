@@ -16,7 +16,7 @@ from tiers.sources.records import records
 MAX_SIDE_BYTES = 1 << 20
 LOOKED_AT = 500  # records; logs open with any amount of bookkeeping
 
-_NEVER_ENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__", ".ssh", ".aws"})
+NEVER_ENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__", ".ssh", ".aws"})
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
@@ -47,7 +47,7 @@ def files_under(root: Path, wanted: Callable[[str], bool], depth: int = 40, last
                 if not entry.is_dir():
                     if wanted(entry.name.lower()) and entry.is_file():
                         yield Path(entry.path)
-                elif left and entry.name not in _NEVER_ENTERED:
+                elif left and entry.name not in NEVER_ENTERED:
                     folders.append((entry.path, left - 1))
 
 
@@ -63,12 +63,12 @@ def _entries(folder: str, entered: set[tuple[int, int]]) -> list[os.DirEntry[str
         return []
 
 
-def signature_of(log: Path, *beside: Path) -> str:
+def signature_of(log: Path | str, *beside: Path) -> str:
     own = _state(log)
     return " ".join([own, *map(_state, beside)]) if own else ""
 
 
-def _state(path: Path) -> str:
+def _state(path: Path | str) -> str:
     try:
         status = os.stat(path)
     except OSError:

@@ -115,4 +115,7 @@ def items(value: Any) -> list[Any]:
 
 def string(*values: Any) -> str:
     """The first of `values` that is a non-empty string or a number."""
-    return next((str(value) for value in values if value and isinstance(value, str | int)), "")
+    for value in values:  # a loop, since this runs a dozen times for each message
+        if value and isinstance(value, (str, int)):
+            return str(value)
+    return ""

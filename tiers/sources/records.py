@@ -104,7 +104,7 @@ def _loads(data: bytes) -> Any:
         value = orjson.loads(data)
     except orjson.JSONDecodeError:
         value = _as_python_writes_it(data)
-    if data.count(b"[") + data.count(b"{") > MAX_DEPTH and _too_deep(value):
+    if len(data) > 2 * MAX_DEPTH and data.count(b"[") + data.count(b"{") > MAX_DEPTH and _too_deep(value):
         raise ValueError(f"nests deeper than the limit of {MAX_DEPTH}")
     return value
 

@@ -4,7 +4,6 @@ Like `wire`, this must stay quick to import.
 """
 
 import _socket
-import marshal
 import os
 import stat
 
@@ -32,7 +31,7 @@ class Attempt:
     def __enter__(self) -> "Attempt":
         if wire.SUPPORTED:
             try:
-                self._connection = connect(likely_home(self._named, self._profile), self._patience[0])
+                self._connection = wire.connect(likely_home(self._named, self._profile), self._patience[0])
             except (FileNotFoundError, ConnectionRefusedError):
                 self._absent = True
             except (OSError, ValueError):
@@ -55,7 +54,7 @@ class Attempt:
         ticket = os.urandom(8).hex()
         try:
             question = job, payload, ticket, dict(os.environb), os.getcwd(), os.getppid()
-            answer = exchange(self._connection, question, self._patience[1])
+            answer = wire.exchange(self._connection, question, self._patience[1])
         except TimeoutError:
             from recall_skill.hosts.resident.control import end_if_in_the_way
 
@@ -69,27 +68,6 @@ class Attempt:
 
             self._held = hold(ticket)
         return answer
-
-
-def connect(home: str, seconds: float) -> _socket.socket:
-    wire.require_private(wire.base_folder())
-    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-    try:
-        connection.settimeout(seconds)
-        connection.connect(f"{wire.folder_for(home)}/socket")
-        wire.require_same_user(connection)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
-
-
-def exchange(connection: _socket.socket, request: object, seconds: float) -> "Any":
-    wire.send(connection, wire.install_stamp(), marshal.dumps(request))  # type: ignore[arg-type]
-    if wire.receive(connection) != wire.TAKEN:
-        return None
-    connection.settimeout(seconds)
-    return wire.receive_value(connection)
 
 
 def likely_home(named: str | None, profile: str | None) -> str:

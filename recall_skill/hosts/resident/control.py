@@ -6,7 +6,7 @@ import sys
 import time
 from typing import NamedTuple
 
-from recall_skill.hosts.resident import client, wire
+from recall_skill.hosts.resident import wire
 from tiers.home.location import Home, find_home
 from tiers.home.settings import load_settings
 from tiers.rails.errors import RecallError
@@ -144,8 +144,8 @@ def status(home: Home) -> Status | None:
     if not (pid := running(home)):
         return None
     try:
-        with contextlib.closing(client.connect(str(home.path), _STOP_SECONDS)) as connection:
-            scanning = client.exchange(connection, None, _STOP_SECONDS)
+        with contextlib.closing(wire.connect(str(home.path), _STOP_SECONDS)) as connection:
+            scanning = wire.exchange(connection, None, _STOP_SECONDS)
     except (FileNotFoundError, ConnectionRefusedError):
         return Status(pid, "is starting")
     except (OSError, ValueError, EOFError):

@@ -10,9 +10,10 @@ from recall_skill.caller import Caller
 from recall_skill.hosts.resident.warm import Declined
 from recall_skill.hosts.resident.watcher import Blind, Watcher
 from recall_skill.request import Request
-from recall_skill.writing.sync import Synced, sync
+from recall_skill.writing.sync import Synced, sync, sync_in_background, sync_likely
 from tiers.home.location import Home
 from tiers.home.settings import Settings
+from tiers.index import background
 from tiers.rails import door
 from tiers.rails.errors import RecallError
 from tiers.reader import Reader
@@ -28,6 +29,7 @@ class Follower:
         self.settings = Settings()
         self.scanning = ""  # why there is no watcher
         self._home, self._cookie, self._reader = home, cookie, Reader(home)
+        self._reader.followed = True
         self._watcher: Watcher | None = None
         self._watching: Settings | None = None  # the settings when the watcher was made
         self._logs: set[str] | None = None  # those that changed and are not yet copied; None for any
@@ -47,6 +49,7 @@ class Follower:
         self._lent = time.monotonic()
         synced = self._copy()
         self._behind |= not synced.complete
+        self._reader.source_warnings = synced.warnings
         if waits_for_all and self._behind and not self._catch_up():
             raise Declined  # the command can show its progress, and other callers are not held up
         self._reader.home = home  # its agent's name may come from the caller's environment
@@ -59,13 +62,23 @@ class Follower:
         if not (events or self._behind):
             self._worked = now
         if now - self._began > _REFRESH_SECONDS and now - self._lent > _QUIET_SECONDS:
-            self._watching = None
+            self._refresh()
         if (
             (events and settled)
             or self._watching != self.settings
             or (self._behind and now - self._worked > _SETTLE_SECONDS)
         ):
             self._catch_up()
+
+    def _refresh(self) -> None:
+        """Looking at every file can take seconds, so other processes do it, and this one hears what they write."""
+        self._began = time.monotonic()
+        if not self._watcher:
+            self._watching = None
+            return
+        background.start(background.INDEX, self._home)
+        if self.settings.sources:
+            sync_in_background(self._home)
 
     def _catch_up(self) -> bool:
         """A slice of the work. True if nothing is left."""
@@ -80,11 +93,14 @@ class Follower:
 
     def _copy(self) -> Synced:
         self._listen()
-        changed = None if self._logs is None else list(map(Path, self._logs))
-        synced = sync(self._home, self.settings, patience=_SLICE_SECONDS, changed=changed)
+        logs = self._logs
+        if logs is None:
+            synced = sync_likely(self._home, self.settings, _SLICE_SECONDS, survey=bool(self._watcher))
+        else:
+            synced = sync(self._home, self.settings, patience=_SLICE_SECONDS, changed=list(map(Path, logs)))
         if synced.complete:
             self._logs = set()
-        if self._watcher and changed != []:
+        if self._watcher and logs != set():
             self._listen()  # for what was just written
         return synced
 
@@ -93,15 +109,15 @@ class Follower:
         same = self._watching == self.settings
         changed = self._watcher.changes() if self._watcher and same else None
         if changed is None:
+            self._logs = None
+            self._reader.index.watch.start_over()
             if self._watcher or not same:
                 self._watch_anew()
-            self._logs = None
-            self._reader.index.watch.distrust()
+                self._reader.index.watch.distrust()
             return
         folders = tuple(f"{self._home.path}/{folder}/" for folder in door.FOLDERS)
         own = {path for path in changed if path.startswith(folders)}
-        if own:
-            self._reader.index.watch.distrust()
+        self._reader.index.watch.trust([path.removeprefix(f"{self._home.path}/") for path in own])
         if self._logs is not None:
             # Reading a database touches its shared memory, which would be an endless round of changes.
             self._logs |= {path for path in changed - own if not path.endswith("-shm")}

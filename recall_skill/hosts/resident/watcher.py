@@ -13,10 +13,11 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from tiers.sources.logfiles import NEVER_ENTERED
+
 _COOKIE_SECONDS = 0.2
 _MAX_FOLDERS = 50_000  # watches are a resource that all of a user's programs share
 _MAX_CHANGES = 20_000  # past this a scan is as quick
-_NEVER_ENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__", ".ssh", ".aws"})
 _REMOTE = ("nfs", "cifs", "smb", "9p", "fuse", "virtiofs", "vboxsf", "ceph", "afs", "lustre", "gpfs", "drvfs")
 
 
@@ -103,7 +104,7 @@ class Watcher:
 
     def _found(self, path: str, changed: set[str]) -> None:
         if os.path.isdir(path):
-            if os.path.basename(path) not in _NEVER_ENTERED:
+            if os.path.basename(path) not in NEVER_ENTERED:
                 self._enter(path, changed)
         elif os.path.islink(path):
             self._links.add(path)
@@ -126,7 +127,7 @@ class Watcher:
         with os.scandir(folder) as entries:
             for entry in entries:
                 if entry.is_dir():
-                    folders += [entry.path] * (entry.name not in _NEVER_ENTERED)
+                    folders += [entry.path] * (entry.name not in NEVER_ENTERED)
                     continue
                 if entry.is_symlink():
                     self._links.add(entry.path)

@@ -58,6 +58,27 @@ def install_stamp() -> bytes:
     return f"{VERSION} {sys.hexversion} {place.st_ino} {status.st_ino} {status.st_mtime_ns}".encode()
 
 
+def connect(home: str, seconds: float) -> _socket.socket:
+    require_private(base_folder())
+    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    try:
+        connection.settimeout(seconds)
+        connection.connect(f"{folder_for(home)}/socket")
+        require_same_user(connection)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def exchange(connection: _socket.socket, request: object, seconds: float) -> "Any":
+    send(connection, install_stamp(), marshal.dumps(request))  # type: ignore[arg-type]
+    if receive(connection) != TAKEN:
+        return None
+    connection.settimeout(seconds)
+    return receive_value(connection)
+
+
 def send(connection: _socket.socket, *frames: bytes) -> None:
     if any(len(frame) > MAX_FRAME_BYTES for frame in frames):
         raise ConnectionError("the message is too long")

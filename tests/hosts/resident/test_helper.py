@@ -16,7 +16,15 @@ from logs import claude
 from residents import eventually, helped, listening, only_helped, started
 
 from recall_skill.hosts.resident import client, control, wire
+from recall_skill import pipeline
+from recall_skill.caller import Caller
+from recall_skill.hosts.resident.follower import Follower
+from recall_skill.request import Request
 from tiers.home.location import find_home
+from tiers.home.settings import load_settings
+from tiers.index.catalog.writer import CatalogWriter
+from tiers.rails import door
+from tiers.sources import logfiles
 
 ERROR = "KilnError: too cold at stage 7"
 ROW = "agent, provider, query_hash, result_count, skipped"
@@ -204,7 +212,7 @@ def test_a_folder_that_others_can_enter_is_not_used(used, tmp_path, monkeypatch)
     (tmp_path / "open").mkdir(mode=0o755)
     assert "is not a folder of yours alone" in used.run("doctor").out
     with pytest.raises(PermissionError):
-        client.connect(str(used.path), 1)
+        wire.connect(str(used.path), 1)
 
 
 @pytest.mark.parametrize("active", ["", "\ufeffWork\r\n"])
@@ -253,3 +261,24 @@ main(sys.argv[1])"""
         used.append("20260415_143000_ab12cd", "the zeppelin lands at dusk")
         assert run_process("zeppelin").status == 0
         assert helper.wait(60) == -signal.SIGKILL
+
+
+def test_a_question_looks_at_no_file_but_those_that_changed(used, tmp_path, monkeypatch):
+    (logs := tmp_path / "logs").mkdir()
+    (logs / "c1.jsonl").write_text(jsonl([claude("user", "the zeppelin lands at dusk")]))
+    sources = "".join(f'[[sources]]\nplatform = "claude-code"\npath = "{path}"\n' for path in (logs, tmp_path / "no"))
+    used.write("recall.toml", sources)
+    follower = Follower(home := find_home(used.path), str(tmp_path / "cookie"))
+    follower.settings = load_settings(home)
+
+    def ask(question):
+        return pipeline.uncounted(follower.lend(home, False), Caller(), Request(question))
+
+    eventually(lambda: ask("zeppelin").hits)
+    for module, name in ((door, "scan"), (door, "names"), (CatalogWriter, "recent_sources"), (logfiles, "_entries")):
+        monkeypatch.setattr(module, name, lambda *given: [] if "recall/written" in given else pytest.fail("a look"))
+    with (logs / "c1.jsonl").open("a") as log:
+        log.write(jsonl([claude("user", "the ferry is late", uuid="u2" * 20)]))
+    reply = ask("ferry")
+    assert [hit.session for hit in reply.hits] == ["c1"]
+    assert [f"{tmp_path}/no was not read" in warning for warning in reply.warnings] == [True]
