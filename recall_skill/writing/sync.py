@@ -194,7 +194,9 @@ def _sync(
     return Synced(_counts(settings, seen, copier), (*warnings, *copier.warnings), complete, tuple(copier.unknown))
 
 
-def look(settings: Settings, changed: Collection[Path] | None = None, until: float | None = None) -> tuple[dict[Path, Seen], list[str]]:
+def look(
+    settings: Settings, changed: Collection[Path] | None = None, until: float | None = None
+) -> tuple[dict[Path, Seen], list[str]]:
     """Every followed log as it is now, and a warning for each source that is not there.
 
     Raises `TimeoutError` after `until`, but only if the logs are so many that a lookout will be made of them.

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 import shutil
 import sqlite3
 import subprocess
@@ -13,9 +12,10 @@ from pathlib import Path
 
 import pytest
 from homes import jsonl
-from logs import exported
+from logs import claude, exported
 
-from recall_skill.writing import erasure
+from recall_skill.writing import erasure, lookout
+from recall_skill.writing import sync as syncing
 from recall_skill.writing.sync import BEHIND, sync
 from tiers.home.location import find_home
 from tiers.home.settings import load_settings

@@ -15,7 +15,7 @@ from typing import Any
 
 from tiers.sources.logfiles import NEVER_ENTERED
 
-_COOKIE_SECONDS = 0.2
+_COOKIE_SECONDS = 2.0  # on a busy machine, waiting is still quicker than looking at every file
 _MAX_FOLDERS = 50_000  # watches are a resource that all of a user's programs share
 _MAX_CHANGES = 20_000  # past this a scan is as quick
 _REMOTE = ("nfs", "cifs", "smb", "9p", "fuse", "virtiofs", "vboxsf", "ceph", "afs", "lustre", "gpfs", "drvfs")

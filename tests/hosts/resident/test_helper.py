@@ -15,9 +15,9 @@ from homes import RECALL, HomeOnDisk, jsonl, run_process, terminal
 from logs import claude
 from residents import eventually, helped, listening, only_helped, started
 
-from recall_skill.hosts.resident import client, control, wire
 from recall_skill import pipeline
 from recall_skill.caller import Caller
+from recall_skill.hosts.resident import client, control, wire
 from recall_skill.hosts.resident.follower import Follower
 from recall_skill.request import Request
 from tiers.home.location import find_home
@@ -274,7 +274,8 @@ def test_a_question_looks_at_no_file_but_those_that_changed(used, tmp_path, monk
     def ask(question):
         return pipeline.uncounted(follower.lend(home, False), Caller(), Request(question))
 
-    eventually(lambda: ask("zeppelin").hits)
+    eventually(lambda: len(ask("zeppelin").warnings) == 1)  # there are more while it is behind
+    ask("zeppelin")  # the first copy made `episodes/`, and a new folder to watch means one more look at everything
     for module, name in ((door, "scan"), (door, "names"), (CatalogWriter, "recent_sources"), (logfiles, "_entries")):
         monkeypatch.setattr(module, name, lambda *given: [] if "recall/written" in given else pytest.fail("a look"))
     with (logs / "c1.jsonl").open("a") as log:
