@@ -40,7 +40,7 @@ def outcomes(home: Home) -> dict[bytes, str]:
 def logs_of(home: Home, session: str) -> list[Path]:
     with contextlib.suppress(sqlite3.Error), _opened(home) as db:
         return [
-            Path(os.fsdecode(key)) for (key,) in db.execute("SELECT path FROM holdings WHERE session = ?", (session,))
+            Path(os.fsdecode(name)) for (name,) in db.execute("SELECT name FROM holdings WHERE session = ?", (session,))
         ]
     return []
 
