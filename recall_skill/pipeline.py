@@ -8,7 +8,7 @@ from recall_skill.present import answers
 from recall_skill.question.parse import Question, parse_question
 from recall_skill.ranking.confidence import judge
 from recall_skill.reply import Reply
-from recall_skill.request import MAX_LIMIT, Request, check_sizes
+from recall_skill.request import MAX_LIMIT, Extent, Request, check_sizes
 from recall_skill.search import controller
 from recall_skill.search.gate import Gate
 from recall_skill.search.tier_reads import asked_in
@@ -41,8 +41,8 @@ def open_target(
     check_sizes(1, 1 if budget is None else budget)
     name = str(target) if isinstance(target, str | date) else ""  # refused like an empty one
     if span := single_tier.as_span(name, reads.today_of(caller)):
-        limit, room = (max(1, budget // 200), budget) if budget else (MAX_LIMIT, 1 << 40)
-        reply = reads.read(reader, caller, lambda view: date_listing.what_happened(view, [span], Gate(), limit, room))
+        extent = Extent(max(1, budget // 200), budget) if budget else Extent(MAX_LIMIT, 1 << 40)
+        reply = reads.read(reader, caller, lambda view: date_listing.what_happened(view, [span], Gate(), extent))
     else:
         own = reads.with_own(caller)
         reply = reads.read(reader, own, lambda view: single_tier.open_session(view, name, around, budget))
@@ -61,8 +61,9 @@ def _reply(view: View, caller: Caller, request: Request, question: Question) -> 
         return answers.answer(view, asked, gate, ranking, trail, limit, budget)
     from recall_skill.present import date_listing, single_tier
 
+    extent = request.listing or Extent(limit, budget)
     if question.unnamed:
-        return date_listing.what_happened_lately(view, question.newest, gate, limit, budget)
+        return date_listing.what_happened_lately(view, question.newest, gate, extent)
     if question.dates:
-        return date_listing.what_happened(view, question.spans, gate, limit, budget)
+        return date_listing.what_happened(view, question.spans, gate, extent)
     return single_tier.find_exact(view, question.text, gate, limit, budget)

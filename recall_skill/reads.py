@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from counter.writer import TierRead, Verdict, record_question
 from recall_skill.caller import Caller
+from recall_skill.present.mistakes import note_unknown_names
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import Reply
 from recall_skill.writing.sync import catch_up, finish_forgetting
@@ -34,6 +35,8 @@ def read(reader: Reader, caller: Caller, use: Callable[[View], T], filters: Filt
     def with_warnings(view: View) -> T:
         for warning in () if view.audience.chat else warnings:  # they name the owner's files
             view.log.note(Kind.SOURCE_PROBLEM, warning)
+        if filters.project or filters.platform or filters.branch:
+            note_unknown_names(view)
         return use(view)
 
     left = patience and max(patience / 4, patience - (time.monotonic() - began))

@@ -17,6 +17,25 @@ NO_STAND_IN = "(a group chat)"  # the text of an unquoted hit that has no summar
 
 _ALWAYS = ("date", "session", "line")  # null where unknown; other keys are left out then
 
+_FILES_IN_REPLY = 8
+
+
+class Gist(NamedTuple):
+    """What was asked and what came of it, each on one line."""
+
+    request: str
+    outcome: str
+
+
+class Work(NamedTuple):
+    """What a digest, or a file's history, says of one conversation."""
+
+    name: str = ""  # as much of its id as tells it from the others
+    gists: tuple[Gist, ...] = ()  # in the order in which they happened
+    more: int = 0  # exchanges that have none
+    files: tuple[str, ...] = ()
+    routine: bool = False
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:
@@ -36,6 +55,7 @@ class Hit:
     title: str | None = None
     resume: str | None = None  # the command that reopens it in its agent
     superseded_by: str | None = None  # a later session that changed what this one settled
+    work: Work | None = None  # only in a listing
 
     @classmethod
     def of(cls, tier: str, date: datetime.date, conversation: Conversation, line: int | None, text: str) -> "Hit":
@@ -65,6 +85,8 @@ class Hit:
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__slots__}
         fields["date"] = _iso(self.date)
+        if (work := fields.pop("work")) and work.files:
+            fields["files"] = list(work.files[:_FILES_IN_REPLY])
         return {name: value for name, value in fields.items() if value is not None or name in _ALWAYS}
 
 
@@ -88,6 +110,7 @@ class Reply:
     warnings: tuple[str, ...]
     reasons: Reasons
     notices: tuple[Notice, ...] = ()  # the warnings, as values
+    listed: int = 0  # if the hits are a listing, and so no guess: the conversations that it stands for
 
     @property
     def tier(self) -> str | None:

@@ -11,6 +11,9 @@ from tiers.text.days import EARLIEST, LATEST, Span
 
 MAX_LIMIT = 1000
 MAX_FILTER = 1000  # characters
+DIGEST_LIMIT = 60
+
+_PER_ENTRY = 1000  # characters
 
 Day = str | date | None
 
@@ -48,6 +51,19 @@ class Narrowing(NamedTuple):
         return inert(value or "").strip()
 
 
+class Extent(NamedTuple):
+    """How much a listing holds."""
+
+    limit: int
+    budget: int
+    by_day: bool = False  # a conversation is listed on each day that it was active, and not only once
+
+    @classmethod
+    def of_digest(cls, limit: int | None = None) -> "Extent":
+        limit = DIGEST_LIMIT if limit is None else limit
+        return cls(limit, limit * _PER_ENTRY, by_day=True)
+
+
 class Request(NamedTuple):
     question: str
     narrowing: Narrowing = Narrowing()
@@ -56,6 +72,7 @@ class Request(NamedTuple):
     strict_gate: bool = False
     limit: int = 5
     budget: int = 4000
+    listing: Extent | None = None  # in place of `limit` and `budget`, for a question that is only a date
 
 
 def check_sizes(limit: int, budget: int) -> None:

@@ -1,5 +1,6 @@
 """A conversation as its exchanges. They come from the index's outline, so only the turns that are quoted are read."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,8 +8,10 @@ from typing import NamedTuple
 from tiers import chunks
 from tiers.chunks import Chunk
 from tiers.index.catalog.values import FileChange
-from tiers.rails.masks import one_line
+from tiers.rails.personal import mask_personal
+from tiers.sources.projects import is_absolute
 from tiers.sources.turns import ASSISTANT, USER
+from tiers.text.days import Span
 from tiers.view import View
 
 
@@ -30,9 +33,12 @@ class Exchange:
     replies: list[TurnRef] = field(default_factory=list)
     steps: list[TurnRef] = field(default_factory=list)  # calls and their output
 
-    @property
-    def turns(self) -> list[TurnRef]:
-        return sorted((*self.requests, *self.replies, *self.steps), key=lambda turn: (turn.chunk.number, turn.place))
+    def during(self, span: Span) -> "Exchange | None":
+        start, end = span.start, span.end
+        parts = [
+            [turn for turn in turns if start <= turn.time < end] for turns in (self.requests, self.replies, self.steps)
+        ]
+        return Exchange(*parts) if any(parts) else None
 
 
 def exchanges_in(parts: Iterable[Chunk]) -> list[Exchange]:
@@ -55,6 +61,8 @@ def of_session(view: View, session: str) -> list[Exchange]:
     return exchanges_in(chunks.of_session(view, session))
 
 
-def shown_path(change: FileChange) -> str:
-    """Relative to the conversation's folder, if it lies inside."""
-    return one_line(change.relative)
+def shown_paths(changes: Iterable[FileChange]) -> list[str]:
+    """Each once, relative to its conversation's folder. Those outside it, such as scratch files, come last."""
+    counts = Counter(" ".join(change.relative.split()) for change in changes)
+    paths = sorted(counts, key=lambda path: (is_absolute(path), -counts[path]))
+    return mask_personal("\n".join(paths)).split("\n") if paths else []

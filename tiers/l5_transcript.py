@@ -14,6 +14,8 @@ from tiers.sources.turns import ROLES, Turn, turns_of
 from tiers.view import View
 
 _SHORTEST_PREFIX = 4
+_NAMED = 3  # of the sessions that an id's start fits
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 class ShownTurn(NamedTuple):
@@ -30,13 +32,28 @@ def resolve(view: View, name: str) -> Conversation:
     if conversation := view.catalog.conversation(bare) or view.catalog.conversation(bare.removeprefix("session_")):
         return conversation
     if len(bare) >= _SHORTEST_PREFIX:
-        found = view.catalog.sessions_starting(bare, 2) or view.catalog.sessions_starting(bare.lower(), 2)
-        if len(found := found or view.catalog.sessions_ending(bare, 2)) > 1:
-            raise RecallError(f"{name!r} fits several sessions, such as {found[0]} and {found[1]}")
-        if found and (conversation := view.catalog.conversation(found[0])):
-            return conversation
+        starting = view.catalog.sessions_starting
+        found = starting(bare, _NAMED + 1) or starting(bare.lower(), _NAMED + 1)
+        fitting = list(
+            filter(None, map(view.catalog.conversation, found or view.catalog.sessions_ending(bare, _NAMED + 1)))
+        )
+        if len(fitting) > 1:
+            named = ", ".join(map(_described, fitting[:_NAMED])) + " and more" * (len(fitting) > _NAMED)
+            raise RecallError(f"{name!r} fits several sessions: {named}; give more of its id")
+        if fitting:
+            return fitting[0]
+    elif bare and view.catalog.sessions_starting(bare, 1):
+        raise RecallError(f"{name!r} is too short; give at least {_SHORTEST_PREFIX} characters of the session's id")
     where = "in this chat's history" if view.audience.chat else f"in {view.home.path}"
     raise RecallError(f"no session {name[:200]!r} {where}; `recall dates` and `recall show DATE` list them")
+
+
+def short_name(view: View, session: str) -> str:
+    """The start of a UUID, where that names it alone and cannot be taken for a date."""
+    for start in (session[:8], session[:13]) if re.fullmatch(_UUID, session) else ():
+        if not start.isdigit() and view.catalog.sessions_starting(start, 2) == [session]:
+            return start
+    return session
 
 
 def read(view: View, conversation: Conversation, line: int | None, around: int | None) -> list[ShownTurn]:
@@ -72,6 +89,11 @@ def load(view: View, conversation: Conversation) -> Transcript:
     if transcript is None:
         raise RecallError(f"session {conversation.session} is no longer in {conversation.source}")
     return transcript
+
+
+def _described(conversation: Conversation) -> str:
+    facts = str(conversation.days.first), conversation.about.title[:40] or conversation.about.project
+    return f"{conversation.session} ({', '.join(filter(None, facts))})"
 
 
 def _shown(turn: Turn, text: str) -> ShownTurn:

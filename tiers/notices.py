@@ -21,6 +21,10 @@ class Kind(enum.Enum):
     TWO_DATES = enum.auto()
     NEAREST_DAYS = enum.auto()
     MORE_IN_SPAN = enum.auto()
+    MORE_DAYS = enum.auto()
+    MORE_CHANGES = enum.auto()
+    SAME_NAME = enum.auto()
+    UNKNOWN_NAME = enum.auto()
     MORE_TO_OPEN = enum.auto()
     NOT_SEARCHED = enum.auto()
 

@@ -8,7 +8,10 @@ from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 
 # In the order of `--help`. Each is a module here with a function `command`.
 COMMANDS = {
-    **{name: name for name in ("setup", "ask", "resume", "dates", "tags", "show", "grep", "extract", "stats")},
+    **{
+        name: name
+        for name in ("setup", "ask", "log", "file", "resume", "dates", "tags", "show", "grep", "extract", "stats")
+    },
     "import": "import_",
     "sync": "sync",
     **{name: name for name in ("hermes", "mcp", "hook", "index", "semantic", "doctor", "forget", "demo")},
@@ -19,6 +22,7 @@ _ALSO_WORDS = ("setup", "sync", "hook", "log", "file", "resume", "browse")
 _GENERAL = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 _HOME_FLAGS = ("--home", "--profile", "-p")
 _SWITCHES = ("--json", "--exact", "--deep", "--explain", "--strict-gate", "--anywhere", "--all-profiles")
+_OF_RESUME = {"--print", "--brief"}  # with one of these, any word is an id
 _HELPED = ("ask", "grep", "show", "dates", "tags", "log", "file")  # they only read, so the resident helper may run them
 _NOT_HELPED = frozenset({"--help", "-h", "--all-profiles"})
 _OBJECTS_PER_COLLECTION = 100_000  # imports make many objects and no garbage
@@ -122,7 +126,8 @@ def command_first(arguments: list[str]) -> list[str]:
         start += 2 if arguments[start] in _HOME_FLAGS else 1
     if start >= len(arguments) or arguments[start] not in COMMANDS:
         return ["ask", *arguments]
-    if arguments[start] in _ALSO_WORDS and not _takes(arguments[start], _bare_words(arguments[start + 1 :])):
+    name, rest = arguments[start], arguments[start + 1 :]
+    if name in _ALSO_WORDS and not (_takes(name, _bare_words(rest)) or (name == "resume" and _OF_RESUME & {*rest})):
         return ["ask", *arguments]
     end = start + (2 if arguments[start] == "hermes" else 1)
     return [*arguments[start:end], *arguments[:start], *arguments[end:]]

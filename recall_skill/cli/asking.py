@@ -12,7 +12,7 @@ from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
 from recall_skill.hosts.environment import current_caller
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import CANDIDATES, Hit, Reply
-from recall_skill.request import Request
+from recall_skill.request import Extent, Request
 from tiers.home.location import Home, find_home
 from tiers.rails.errors import RecallError
 
@@ -28,7 +28,11 @@ def ask_and_print(
     now: str | None = None,
     cwd: str | None = None,
     anywhere: bool = False,
+    sized: bool = False,
 ) -> int:
+    """Unless the request was `sized` by hand, a question that is only a date prints all that `recall log` does."""
+    if not (as_json or sized or all_profiles):
+        request = request._replace(listing=Extent.of_digest())
     moment = moment_of(now)
     folder = folder_of(cwd, anywhere)
 
@@ -37,6 +41,7 @@ def ask_and_print(
         return pipeline.ask(reader_of(found), caller, request)
 
     screen = ReplyScreen(home_flags(home, profile), moment.date())
+    screen.folder = folder
     if all_profiles:
         from recall_skill.present.fleet import ask_all
 
@@ -50,7 +55,7 @@ def ask_and_print(
         return print_reply_json(reply, explain=explain)
     screen.reply(reply, explain=explain)
     status = screen.finish(reply)
-    if reply.outcome == CANDIDATES and screen.interactive:
+    if reply.outcome == CANDIDATES and not reply.listed and screen.interactive:
         at_terminal(functools.partial(_offer, screen, homes, reply))
     return status
 

@@ -16,8 +16,7 @@ _ROOM, _WIDE_ROOM = 500, 2000  # characters; the first request and the last repl
 
 def brief_of(view: View, conversation: Conversation) -> str:
     about, days = conversation.about, conversation.days
-    changes = view.catalog.changes_in(conversation.session)[::-1]
-    files = list(dict.fromkeys(map(exchanges.shown_path, changes)))
+    files = exchanges.shown_paths(view.catalog.changes_in(conversation.session))
     facts = {
         "Title": about.title,
         "When": " to ".join(map(str, dict.fromkeys(days))),

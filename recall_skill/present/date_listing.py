@@ -1,130 +1,188 @@
-"""A question that is only a date: that span's conversations in order, through L1 and L3."""
+"""The digest of some days, for `recall log` and for a question that is only a date: through L1, L3 and L5."""
 
+import itertools
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import TypeVar
 
 from recall_skill.present.answers import reply_with
 from recall_skill.present.cutting import GAP, clipped
 from recall_skill.present.excerpts import stand_in
-from recall_skill.reply import Hit, Reasons, Reply
+from recall_skill.present.work import as_text, gist_of, request_of
+from recall_skill.reply import Gist, Hit, Reasons, Reply, Work
+from recall_skill.request import Extent
 from recall_skill.search.gate import Gate, Trail
-from tiers import chunks
+from tiers import exchanges
 from tiers import l1_l3_episodes as episodes
-from tiers.index.catalog.values import Conversation, Episode
+from tiers.activity import Activity, activity_during
+from tiers.exchanges import Exchange
+from tiers.index.catalog.values import Conversation
+from tiers.l5_transcript import short_name
 from tiers.notices import Kind
-from tiers.sources.turns import ASSISTANT, ROLES, USER
-from tiers.text.days import EARLIEST, Span, day_at, day_start
+from tiers.text import gist
+from tiers.text.days import EARLIEST, Span
 from tiers.view import View
+
+T = TypeVar("T")
 
 _LATELY = timedelta(6)
 _SURE = 0.95  # the only conversation of its day; the rest is the chance of a misremembered date
+_QUOTED = 600  # characters of a turn, where there is room to quote it as it stands
+_SUMMARY = 400
 
 
-class _Event(NamedTuple):
-    tier: str
-    episode: Episode | None
-    conversation: Conversation | None
-
-
-def what_happened_lately(view: View, newest: bool | None, gate: Gate, limit: int, budget: int) -> Reply:
+def what_happened_lately(view: View, newest: bool | None, gate: Gate, extent: Extent) -> Reply:
     """With no date either: the last or first conversation, or those of `since` and `until`, or of the latest week."""
     searched = view.catalog.searched()
     first, last = searched.first or EARLIEST, searched.last or EARLIEST
     if newest is not None:
         day = last if newest else first
-        return what_happened(view, [Span(day, day)], gate, limit, budget, latest=newest, only_one=True)
+        return what_happened(view, [Span(day, day)], gate, extent, latest=newest, only_one=True)
     span = view.filters.span or Span(last - _LATELY, last)
-    return what_happened(view, [span], gate, limit, budget, latest=not view.filters.span)
+    return what_happened(view, [span], gate, extent, latest=not view.filters.span)
 
 
 def what_happened(
-    view: View,
-    spans: Sequence[Span],
-    gate: Gate,
-    limit: int,
-    budget: int,
-    *,
-    latest: bool = False,
-    only_one: bool = False,
+    view: View, spans: Sequence[Span], gate: Gate, extent: Extent, *, latest: bool = False, only_one: bool = False
 ) -> Reply:
-    """Of too many, the earliest are listed, or the latest if the span has no start."""
+    """Of too many, some of each day are listed, or the latest if the span has no start."""
     trail, began = Trail(), time.perf_counter()
-    days = {day.day for span in spans for day in episodes.active_days(view, span)}
-    trail.record("L1", len(days), 0.0, began)
-    if not days:
-        nearest = sorted({day for span in spans for day in episodes.nearest_days(view, span)})
-        if nearest:
+    every = activity_during(view, spans)
+    trail.record("L1", len({one.day for one in every}), 0.0, began)
+    if not every:
+        if nearest := sorted({day for span in spans for day in episodes.nearest_days(view, span)}):
             view.log.note(Kind.NEAREST_DAYS, ", ".join(map(str, nearest)))
         return reply_with(view, gate, [], trail, Reasons(stopped="no day in that span has an episode or a turn"))
     began = time.perf_counter()
-    events = _events(view, spans)
-    step = -1 if latest or spans[0].first == EARLIEST else 1
-    # Scheduled runs give way to conversations.
-    kept = sorted(events[::step], key=lambda event: bool((talk := event[1].conversation) and talk.routine))[
-        : 1 if only_one else limit
-    ]
-    listed = sorted(kept, key=lambda event: event[0])
+    last_days = {one.identity: one.day for one in every}
+    entries = every if extent.by_day else _once_each(every)
     if only_one:
-        events = listed
-    elif len(events) > limit:
-        view.log.note(Kind.MORE_IN_SPAN, len(events) - limit)
-    room, confidence = budget // max(1, len(listed)), _SURE / max(1, len(events))
-    hits = [_hit(view, one, start, room, alone=len(events) == 1) for start, one in listed]
-    trail.record("L3", sum(bool(one.episode) for _, one in events), confidence, began)
-    if opened := sum(one.tier == "L5" or (len(events) == 1 and bool(one.conversation)) for _, one in listed):
-        trail.record("L5", opened, confidence, time.perf_counter())
+        listed = [min(_in_order(view, entries)[:: -1 if latest else 1], key=lambda one: one.routine)]
+    else:
+        listed = _in_order(view, _chosen(entries, extent.limit, latest or spans[0].first == EARLIEST))
+    total = 1 if only_one else len(last_days)
+    if left_out := total - len({one.identity for one in listed}):
+        view.log.note(Kind.MORE_IN_SPAN, left_out, total)
+    elif len(listed) < len(entries) and not only_one:
+        view.log.note(Kind.MORE_DAYS)
+    room, confidence = extent.budget // len(listed), _SURE / total
+    days = (Span(one.day, one.day if extent.by_day else last_days[one.identity]) for one in listed)
+    hits, opened = zip(
+        *(_hit(view, *pair, room, alone=total == 1) for pair in zip(listed, days, strict=True)), strict=True
+    )
+    trail.record("L3", sum(one.episode is not None for one in (listed if only_one else entries)), confidence, began)
+    if any(opened):
+        trail.record("L5", sum(opened), confidence, time.perf_counter())
     reasons = Reasons(
         won="the conversations of that time are listed in order",
-        doubt=f"{len(events)} conversations took place then",
+        doubt=f"{total} conversations took place then",
         stopped="the question is only a date, so its conversations are listed",
     )
-    return reply_with(view, gate, [hit for hit in hits if hit.text or not view.log.stale], trail, reasons)
+    reply = reply_with(view, gate, [hit for hit in hits if hit.text or not view.log.stale], trail, reasons)
+    return replace(reply, listed=total)
 
 
-def _events(view: View, spans: Sequence[Span]) -> list[tuple[float, _Event]]:
-    events: dict[object, tuple[float, _Event]] = {}
-    for span in spans:
-        for episode in view.catalog.episodes_during(span):
-            talk = view.catalog.conversation(episode.session)
-            started = talk and day_at(talk.start) == episode.day and talk.start
-            written = day_start(episode.day) + 60 * (episode.minute or 0) + episode.line / 1e6
-            events.setdefault(episode.session or episode, (started or written, _Event("L3", episode, talk)))
-        for conversation, start in episodes.conversations_during(view, span):
-            events.setdefault(conversation.session, (start, _Event("L5", None, conversation)))
-    return sorted(events.values(), key=lambda event: event[0])
+def _once_each(every: list[Activity]) -> list[Activity]:
+    """On its first day, with its first episode."""
+    first: dict[object, Activity] = {}
+    for one in every:
+        if (known := first.setdefault(one.identity, one)).episode is None and one.episode is not None:
+            first[one.identity] = known._replace(episode=one.episode)
+    return list(first.values())
 
 
-def _hit(view: View, one: _Event, start: float, room: int, *, alone: bool) -> Hit:
-    conversation, episode = one.conversation, one.episode
-    day: date = episode.day if episode else day_at(start)
+def _chosen(entries: list[Activity], limit: int, latest: bool) -> list[Activity]:
+    """Scheduled runs give way to conversations."""
+    kept: list[Activity] = []
+    for routine in (False, True):
+        pool, room = [one for one in entries if one.routine == routine], limit - len(kept)
+        kept += pool[max(0, len(pool) - room) :] if latest else _from_each_day(pool, room)
+    return kept
+
+
+def _from_each_day(pool: list[Activity], room: int) -> list[Activity]:
+    days = [list(group) for _, group in itertools.groupby(pool, lambda one: one.day)]
+    shares = [0] * len(days)
+    while room and (unfilled := [at for at, day in enumerate(days) if shares[at] < len(day)]):
+        for at in _evenly(unfilled, room):
+            shares[at], room = shares[at] + 1, room - 1
+    return [one for day, share in zip(days, shares, strict=True) for one in _evenly(day, share)]
+
+
+def _evenly(items: list[T], count: int) -> list[T]:
+    """The first and the last are among them."""
+    if count >= len(items) or count < 2:
+        return items[:count]
+    return [items[round(step * (len(items) - 1) / (count - 1))] for step in range(count)]
+
+
+def _in_order(view: View, entries: list[Activity]) -> list[Activity]:
+    """An activity's time is only its quarter of an hour."""
+
+    def began(one: Activity) -> tuple[date, float]:
+        conversation = view.catalog.conversation(one.session)
+        return one.day, max(one.time, conversation.start) if conversation else one.time
+
+    return sorted(entries, key=began)
+
+
+def _hit(view: View, one: Activity, days: Span, room: int, *, alone: bool) -> tuple[Hit, bool]:
+    """And whether its transcript was opened."""
+    conversation = view.catalog.conversation(one.session)
+    episode = next(iter(view.catalog.episodes([one.episode])), None) if one.episode is not None else None
     if conversation and conversation.group:
-        return Hit.of(one.tier, day, conversation, None, clipped(stand_in(view, conversation), room))
-    if episode:
-        text = clipped(episodes.text_of(view, episode) or "", room)
-        if alone and conversation and text and room - len(text) > 100:
-            text += f"\n{GAP}\n{_outline(view, conversation, start, room - len(text) - 3)[1]}"
-        return Hit.of_episode(one.tier, episode, conversation, text)
+        hit = Hit.of(
+            "L3" if episode else "L5", one.day, conversation, None, clipped(stand_in(view, conversation), room)
+        )
+        return replace(hit, work=Work(conversation.session)), alone or not episode
+    summary = (episodes.text_of(view, episode) or "") if episode else ""
+    work = _work(view, conversation, days)._replace(gists=(Gist("", gist.clipped(summary, _SUMMARY)),))
+    # What a person or a model wrote says more than the turns do. recall's own extract may be of other days too.
+    written = bool(episode and not episode.extract)
+    hit: Hit | None = None
+    if episode and (written or not conversation or (len(summary) <= room and _within(conversation, days))):
+        hit = Hit.of_episode("L3", episode, conversation, clipped(summary, room))
+    if hit and (not conversation or (written and not alone)):
+        return replace(hit, work=work), False
     assert conversation
-    return Hit.of(one.tier, day, conversation, *_outline(view, conversation, start, room))
+    every = exchanges.of_session(view, conversation.session)
+    parts = {at: part for at, exchange in enumerate(every) if (part := exchange.during(days))}
+    own, earlier = list(parts.values()), every[: min(parts, default=0)]
+    if own and not written:
+        work = work._replace(gists=(gist_of(own, earlier),), more=len(own) - 1)
+    if not hit:
+        line = next((turn.line for part in own for turn in (*part.requests, *part.steps, *part.replies)), None)
+        text = _outline(own, earlier, room) or clipped(summary, room)
+        hit = Hit.of("L5", one.day, conversation, line, text)
+    elif alone and own and hit.text and room - len(hit.text) > 100:
+        hit = replace(hit, text=f"{hit.text}\n{GAP}\n{_outline(own, earlier, room - len(hit.text) - 3)}")
+    return replace(hit, work=work), True
 
 
-def _outline(view: View, conversation: Conversation, start: float, room: int) -> tuple[int | None, str]:
-    """How the conversation opened from `start` on, and how it ended that day."""
-    turns = [
-        (chunk, place, spot)
-        for chunk in chunks.of_session(view, conversation.session)
-        if chunk.end >= start and day_at(chunk.start) <= day_at(start)
-        for place in range(chunk.size)
-        if (spot := chunk.spot(place)).time >= start and day_at(spot.time) == day_at(start) and not spot.start
-    ]
-    opening = [turn for turn in turns if turn[2].role == USER][:1] or turns[:1]
-    closing = [turn for turn in turns if turn[2].role == ASSISTANT and turn not in opening][-1:]
-    lines = [
-        clipped(f"{ROLES[spot.role]}: {text}", min(600, (room - 3) // 2 if closing else room))
-        for chunk, place, spot in opening + closing
-        for text in chunk.quote([place], whole_turns=True).values()
-    ]
-    skipped = closing and turns.index(closing[0]) > turns.index(opening[0]) + 1 and all(lines)
-    return opening[0][2].line if opening else None, (f"\n{GAP}\n" if skipped else "\n").join(lines)
+def _within(conversation: Conversation, days: Span) -> bool:
+    return days.start <= conversation.start and conversation.end < days.end
+
+
+def _work(view: View, conversation: Conversation | None, days: Span) -> Work:
+    if not conversation:
+        return Work()
+    session, start, end = conversation.session, days.start, days.end
+    changes = (
+        change for one in (session, *view.catalog.subagents_of(session)) for change in view.catalog.changes_in(one)
+    )
+    files = exchanges.shown_paths(change for change in changes if start <= change.time < end)
+    return Work(short_name(view, session), files=tuple(files), routine=conversation.routine)
+
+
+def _outline(own: list[Exchange], earlier: list[Exchange], room: int) -> str:
+    """What was asked and how it ended: as it was said, or in short where there is little room."""
+    request, replies = request_of(own, earlier), [turn for exchange in own for turn in exchange.replies]
+    if not (request or replies):
+        return next((clipped(f"call: {turn.text}", min(room, _QUOTED)) for one in own for turn in one.steps), "")
+    gap = len(own) > 1 or len(replies) > 1 or any(exchange.steps for exchange in own)
+    if room < 2 * _QUOTED + 3:
+        return as_text([gist_of(own, earlier)], room, gap=gap)
+    turns = [*([("user", request)] if request else []), *(("assistant", turn) for turn in replies[-1:])]
+    return (f"\n{GAP}\n" if gap else "\n").join(clipped(f"{role}: {turn.text}", _QUOTED) for role, turn in turns)

@@ -49,6 +49,12 @@ def ask_all(homes: Sequence[Home], ask: Callable[[Home], Reply], limit: int, bud
     if replies[0][1].outcome == ANSWER:  # nor is a word that only some profiles know
         notices = [notice for notice in notices if notice.kind is not Kind.MISSPELT]
     notices += [Notice(Kind.NOT_SEARCHED, (agent, str(error))) for agent, error in failures]
+    listed = sum(reply.listed for _, reply in replies)
     return dataclasses.replace(
-        replies[0][1], hits=tuple(hits), searched=searched, warnings=tuple(worded(notices)), notices=tuple(notices)
+        replies[0][1],
+        listed=listed,
+        hits=tuple(hits),
+        searched=searched,
+        warnings=tuple(worded(notices)),
+        notices=tuple(notices),
     )

@@ -4,7 +4,7 @@ from datetime import date
 
 from tiers.index.catalog.values import Searched
 
-_WEEKDAYS = "Mon Tue Wed Thu Fri Sat Sun".split()
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
 _TIERS = {
     "L0": "hot memory",
@@ -27,7 +27,11 @@ def counted(count: int, noun: str) -> str:
 
 def day_in_words(day: date, today: date) -> str:
     """As in "Tue 14 Apr 2026, 8 months ago"."""
-    return f"{_WEEKDAYS[day.weekday()]} {day.day} {MONTHS[day.month - 1]} {day.year}, {_age(day, today)}"
+    return f"{weekday(day)[:3]} {day.day} {MONTHS[day.month - 1]} {day.year}, {age(day, today)}"
+
+
+def weekday(day: date) -> str:
+    return _WEEKDAYS[day.weekday()]
 
 
 def held_in_words(searched: Searched) -> str:
@@ -39,7 +43,7 @@ def searched_in_words(searched: Searched) -> str:
     return f"Searched {counted(searched.episodes, 'episode')} and {counted(searched.sessions, 'conversation')}{span}."
 
 
-def _age(day: date, today: date) -> str:
+def age(day: date, today: date) -> str:
     days = (today - day).days
     if days < 2:
         return {0: "today", 1: "yesterday"}.get(days, f"{counted(-days, 'day')} ahead")

@@ -26,14 +26,24 @@ def project_of(cwd: str, remote: str = "") -> str:
     return _named_by(remote) or on_disk or _by_worktree(parts) or _by_layout(parts, here)
 
 
-def _on_disk(cwd: str) -> str:
+def is_absolute(path: str) -> bool:
+    """On any system, since logs come from all of them."""
+    return path.startswith(("/", "~")) or path[1:3] in (":/", ":\\")
+
+
+def checkout_of(cwd: str) -> str:
+    """The top folder of the repository or worktree that this one is in, if it is on this machine."""
     folder, home = os.path.normpath(cwd), os.path.expanduser("~")
     # A repository of dotfiles in the user's home does not make one project of everything below it.
     while folder != home and folder != (parent := os.path.dirname(folder)):
-        if os.path.exists(marker := os.path.join(folder, ".git")):
-            return _repository(marker)
+        if os.path.exists(os.path.join(folder, ".git")):
+            return folder
         folder = parent
     return ""
+
+
+def _on_disk(cwd: str) -> str:
+    return _repository(os.path.join(folder, ".git")) if (folder := checkout_of(cwd)) else ""
 
 
 def _repository(marker: str) -> str:

@@ -23,8 +23,10 @@ def command(
     exact: Annotated[bool, typer.Option("--exact", help="Only transcripts that hold the text as it stands.")] = False,
     deep: Annotated[bool, typer.Option("--deep", help="Read every tier, whatever the gate says.")] = False,
     strict_gate: Annotated[bool, typer.Option("--strict-gate", help="Stop at any plateau, even before L4.")] = False,
-    limit: Annotated[int, typer.Option(metavar="N", help="The most hits.")] = 5,
-    budget: Annotated[int, typer.Option(metavar="N", help="The most characters of text, over all hits.")] = 4000,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="The most hits. Default: 5.")] = None,
+    budget: Annotated[
+        int | None, typer.Option(metavar="N", help="The most characters of text, over all hits. Default: 4000.")
+    ] = None,
     now: options.Now = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show the trail, why the hit won and why it stopped.")
@@ -39,7 +41,9 @@ def command(
     A date in the question ranks that time first, and --since and --until filter. Exits 1 if nothing matched.
     """
     narrowing = Narrowing(since, until, tag, project, platform, branch, file)
-    request = Request(" ".join(question or ()), narrowing, exact, deep, strict_gate, limit, budget)
+    request = Request(" ".join(question or ()), narrowing, exact, deep, strict_gate)
+    request = request if limit is None else request._replace(limit=limit)
+    request = request if budget is None else request._replace(budget=budget)
     return ask_and_print(
         request,
         home,
@@ -50,4 +54,5 @@ def command(
         now=now,
         cwd=cwd,
         anywhere=anywhere,
+        sized=(limit, budget) != (None, None),
     )

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 
 from recall_skill.cli.output.screen import Piece, Screen, print_json, read_by_agent, warn
-from recall_skill.present.wording import counted, day_in_words, searched_in_words, tier_name
+from recall_skill.present.wording import age, counted, day_in_words, searched_in_words, tier_name, weekday
 from recall_skill.reply import ANSWER, NO_STAND_IN, NOTHING, Hit, Reply
 from tiers.rails.fence import LABEL
 from tiers.text import words
@@ -31,11 +31,16 @@ class ReplyScreen(Screen):
         super().__init__()
         self.flags, self.today, self.commands = flags, today or date.today(), commands
         self.agent_flags: dict[str, str] = {}  # in place of `flags`, for a fleet's hits
+        self.folder: str | None = None  # its project comes first in a digest
 
     def reply(self, reply: Reply, *, explain: bool = False) -> None:
         terms = reply.reasons.terms
         if reply.outcome == NOTHING:
             self.line(("Nothing matched. ", "bold"), searched_in_words(reply.searched))
+        elif reply.listed and reply.outcome != ANSWER:
+            from recall_skill.cli.output.digests import write_digest
+
+            write_digest(self, reply, self.today, self.flags, self.folder)
         elif reply.outcome == ANSWER:
             self.hit(reply.hits[0], terms, f"confidence {reply.confidence:.2f}")
             if others := reply.hits[1 : 1 + _RUNNERS_UP]:
@@ -104,8 +109,9 @@ class ReplyScreen(Screen):
     def _when(self, hit: Hit) -> str:
         if not hit.date:
             return "From memory"
-        day = day_in_words(hit.date, self.today)
-        return f"On {day}" if self.terminal else f"On {hit.date}: {day}"
+        if self.terminal:
+            return f"On {day_in_words(hit.date, self.today)}"
+        return f"On {hit.date}: {weekday(hit.date)}, {age(hit.date, self.today)}"
 
     def _opener(self, hit: Hit) -> str:
         if not (self.commands and hit.opens):

@@ -8,7 +8,7 @@ from recall_skill.caller import Caller
 from recall_skill.hosts.tool import PATIENCE_SECONDS
 from recall_skill.present.wording import searched_in_words
 from recall_skill.reply import ANSWER, NOTHING
-from recall_skill.request import Request
+from recall_skill.request import Extent, Request
 from tiers.rails.errors import RecallError
 from tiers.reader import Reader
 
@@ -22,13 +22,14 @@ def slash_reply(reader: Reader, caller: Caller, text: str) -> str:
         return _USAGE
     caller = caller._replace(kind=PERSON, patience=PATIENCE_SECONDS)
     try:
-        reply = pipeline.ask(reader, caller, Request(text, limit=3, budget=1200))
+        reply = pipeline.ask(reader, caller, Request(text, limit=3, budget=1200, listing=Extent(7, 1400)))
     except RecallError as error:
         return f"recall: {error}"
     if reply.outcome == NOTHING:
         lines = [f"Nothing matched. {searched_in_words(reply.searched)}"]
     else:
-        lines = [] if reply.outcome == ANSWER else [f"Not sure: {reply.reasons.doubt}. The closest:"]
+        doubt = f"{reply.reasons.doubt}:" if reply.listed else f"Not sure: {reply.reasons.doubt}. The closest:"
+        lines = [] if reply.outcome == ANSWER else [doubt]
         for hit in reply.hits[: 1 if reply.outcome == ANSWER else None]:
             when = f"On {hit.date}" if hit.date else "From memory"
             passage = f"\n{_dead(hit.text)}" if caller.chat.messaging else f" {hit.text}"

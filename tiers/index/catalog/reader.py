@@ -142,6 +142,16 @@ class Catalog:
         sql = f"SELECT time, session FROM moments WHERE {_MOMENTS} AND {{sessions}} ORDER BY time"
         return self._rows(sql, a=span.start, b=span.end)
 
+    def side_runs(self, span: Span) -> list[tuple[str, str]]:
+        """Those that no person took part in. A subagent comes with its parent, and a routine run with none."""
+        return self._rows(
+            "SELECT session, CASE kind WHEN 'subagent' THEN parent ELSE '' END FROM conversations"
+            " INDEXED BY conversations_end WHERE end >= :a AND start < :b AND (kind != '' OR platform = 'cron')"
+            " AND {conversations}",
+            a=span.start,
+            b=span.end,
+        )
+
     def nearest_day(self, span: Span, *, before: bool) -> date | None:
         side, order, time, day = ("<", "DESC", span.start, span.first) if before else (">", "", span.end - 1, span.last)
         moment = f"SELECT time FROM moments WHERE {{sessions}} AND time {side} :t ORDER BY time {order} LIMIT 1"
@@ -160,6 +170,16 @@ class Catalog:
         )
         return [FileChange(*row) for row in self._rows(sql, own=project, **file_values(path))]
 
+    def changes_at(self, path: str, relative: str, project: str, limit: int) -> list[FileChange]:
+        """Newest first: at exactly `path`, or at one that ends in `relative` during work on `project`."""
+        own = "(SELECT project FROM conversations c WHERE c.session = changes.session) = :own COLLATE NOCASE"
+        sql = (
+            "SELECT session, key, place, time, path, relative FROM changes WHERE name = :name"
+            f" AND (path = :exactly OR ({CHANGES_FILE} AND {own})) AND {{sessions}} AND time >= :start AND time < :end"
+            f" ORDER BY time DESC LIMIT {limit}"
+        )
+        return [FileChange(*row) for row in self._rows(sql, exactly=path, own=project, **file_values(relative))]
+
     def changes_in(self, session: str) -> list[FileChange]:
         sql = "SELECT session, key, place, time, path, relative FROM changes WHERE key IN " + _LISTED
         keys = self.chunk_keys(session) if self.conversation(session) else []
@@ -172,6 +192,11 @@ class Catalog:
 
     def episodes_during(self, span: Span) -> list[Episode]:
         return self._episodes("day BETWEEN :a AND :b ORDER BY day, source, line", a=str(span.first), b=str(span.last))
+
+    def episode_places(self, span: Span) -> list[tuple[int, str, int | None, int, str | None]]:
+        """Only the key, day, minute, line and conversation of each, since a span may have many more than are shown."""
+        sql = "SELECT key, day, minute, line, tied FROM blocks WHERE day BETWEEN :a AND :b AND {blocks}"
+        return self._rows(f"{sql} ORDER BY day, source, line", a=str(span.first), b=str(span.last))
 
     def episodes_tied_to(self, session: str) -> list[Episode]:
         return self._episodes("tied = :session ORDER BY named = '', day DESC", session=session)

@@ -1,0 +1,66 @@
+import re
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from recall_skill import listings
+from recall_skill.cli import options
+from recall_skill.cli.asking import folder_of, moment_of
+from recall_skill.cli.homes import home_flags, reader_at
+from recall_skill.cli.output.digests import print_listing_json, write_digest
+from recall_skill.cli.output.replies import ReplyScreen, status_of
+from recall_skill.hosts.environment import current_caller
+from recall_skill.request import DIGEST_LIMIT, Extent, Narrowing
+from tiers.rails.errors import RecallError
+
+
+def takes(words: list[str]) -> bool:
+    """A date, or what is written like one and should be refused as one."""
+    try:
+        return bool(listings.spans_named(" ".join(words), date.today()))
+    except RecallError:
+        return bool(re.fullmatch(r"\d{1,4}([-/])\d\d?\1\d{1,4}", " ".join(words)))
+
+
+def command(
+    when: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="WHEN",
+            help='A date phrase, such as "last week" or "since Monday". Default: today.',
+            autocompletion=options.complete_date,
+        ),
+    ] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    tag: options.Tag = None,
+    project: options.Project = None,
+    platform: options.Platform = None,
+    branch: options.Branch = None,
+    file: options.File = None,
+    cwd: options.Cwd = None,
+    anywhere: options.Anywhere = False,
+    limit: Annotated[int, typer.Option(metavar="N", help="The most entries, spread over the days.")] = DIGEST_LIMIT,
+    now: options.Now = None,
+    as_json: options.Json = False,
+    home: options.HomeOption = None,
+    profile: options.Profile = None,
+) -> int:
+    """List what was done, by day and project. Exits 1 if nothing was."""
+    moment, folder, phrase = moment_of(now), folder_of(cwd, anywhere), " ".join(when or ())
+    narrowing = Narrowing(since, until, tag, project, platform, branch, file)
+    filters, reader = narrowing.filters(moment.date()), reader_at(home, profile)
+    caller = current_caller(reader.home)._replace(now=moment)
+    reply = listings.digest(reader, caller, phrase, filters, Extent.of_digest(limit))
+    if as_json:
+        shown = {hit.session or (hit.source, hit.line) for hit in reply.hits}
+        print_listing_json("sessions", reply, total=reply.listed, left_out=reply.listed - len(shown))
+        return status_of(reply)
+    screen = ReplyScreen(home_flags(home, profile), moment.date())
+    if reply.hits:
+        write_digest(screen, reply, screen.today, screen.flags, folder)
+    else:
+        fitting = " that fits" * any(narrowing[2:])
+        screen.line(f"No conversation{fitting} took place {'then' if phrase or filters.span else 'today'}.")
+    return screen.finish(reply)

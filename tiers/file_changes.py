@@ -1,0 +1,79 @@
+"""The changes of one file, in whichever of its project's checkouts they were made."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tiers.index.catalog.values import FileChange
+from tiers.sources.projects import checkout_of, is_absolute, project_of
+from tiers.view import View
+
+_LOOKED_AT = 500  # changes, to learn the project of a path that is not on this machine
+_NESTED_WORKTREE = r"(?i)^(?:[^/]+/)?\.?(?:worktrees?|conductor)/[^/]+/"
+
+
+class _File(NamedTuple):
+    path: str
+    relative: str  # to the top of its checkout
+    project: str
+
+
+def named(view: View, name: str, sessions: int) -> list[list[FileChange]]:
+    """Of each file whose path ends in `name`, by conversation, newest first."""
+    return _by_session(lambda rows: view.catalog.changes_of(name, rows), lambda change: True, sessions)
+
+
+def at(view: View, path: str, sessions: int) -> list[list[FileChange]]:
+    """Likewise, of the one file at this absolute path."""
+    file = _identified(view, posixpath.normpath(path.replace("\\", "/")))
+    return _by_session(
+        lambda rows: view.catalog.changes_at(file.path, file.relative, file.project, rows),
+        lambda change: _is_same(file, change),
+        sessions,
+    )
+
+
+def _by_session(
+    fetch: Callable[[int], list[FileChange]], fits: Callable[[FileChange], bool], sessions: int
+) -> list[list[FileChange]]:
+    rows = 20 * sessions
+    while True:
+        fetched, found = fetch(rows), dict[str, list[FileChange]]()
+        for change in filter(fits, fetched):
+            found.setdefault(change.session, []).append(change)
+        if len(found) >= sessions or len(fetched) < rows:
+            return list(found.values())[:sessions]
+        rows *= 8
+
+
+def _identified(view: View, path: str) -> _File:
+    if os.path.isabs(path) and (top := checkout_of(os.path.dirname(path))):
+        return _File(path, os.path.relpath(path, top).replace("\\", "/"), project_of(top))
+    # Only the conversations can say where its project's folder ends: the longest path inside one that fits.
+    best = _File(path, path, "")
+    for change in view.catalog.changes_of(path, _LOOKED_AT):
+        conversation, relative = view.catalog.conversation(change.session), _inside(change)
+        if not conversation or is_absolute(relative) or (best.project and len(relative) <= len(best.relative)):
+            continue
+        project = conversation.about.project
+        if change.path.lower() == path.lower() or project_of(path[: -len(relative) - 1]).lower() == project.lower():
+            best = _File(path, relative, project)
+    return best
+
+
+def _is_same(file: _File, change: FileChange) -> bool:
+    """`change` has the same path, or else the same project and the same end of its path."""
+    if change.path.lower() == file.path.lower():
+        return True
+    own_top, top = (path[: -len(file.relative)] for path in (file.path, change.path))
+    if top.startswith(own_top):  # a namesake in a subfolder, unless that is a worktree
+        return bool(re.fullmatch(_NESTED_WORKTREE, top[len(own_top) :])) or os.path.exists(f"{top}.git")
+    if is_absolute(change.relative):  # outside the conversation's folder, so perhaps in another project
+        return project_of(top).lower() == file.project.lower()
+    return len(_inside(change)) <= len(file.relative)
+
+
+def _inside(change: FileChange) -> str:
+    return re.sub(_NESTED_WORKTREE, "", change.relative)
