@@ -1,6 +1,5 @@
 """What `log`, `file`, `dates`, `tags`, `grep` and `extract` read. A bare listing is no read, so it gets no row."""
 
-import re
 import time
 from datetime import date
 
@@ -10,9 +9,8 @@ from recall_skill.caller import Caller
 from recall_skill.present.answers import reply_with
 from recall_skill.present.notices import worded
 from recall_skill.present.single_tier import find_exact
-from recall_skill.question.date_ranges import find_ranges
-from recall_skill.question.dates import parse_span
 from recall_skill.question.parse import parse_question
+from recall_skill.question.period import parse_period
 from recall_skill.reply import Hit, Reasons, Reply
 from recall_skill.request import MAX_LIMIT, Extent, Narrowing, check_sizes
 from recall_skill.search.gate import Gate, Trail
@@ -70,28 +68,23 @@ def grep(reader: Reader, caller: Caller, text: str, filters: Filters, limit: int
     return reads.counted(reader, caller, text, reply)
 
 
-def spans_named(when: str, today: date) -> list[Span]:
-    """For text that is nothing but a date or a range of them."""
-    try:
-        return [parse_span(when, today)]
-    except RecallError:
-        phrases, rest = find_ranges(when[:200], today)
-        if len(when) > 200 or not phrases or any(len(phrase.spans) > 1 for phrase in phrases):
-            raise
-        if set(re.findall(r"\w+", rest.lower())) - {"and", "in", "on", "the", "for", "from", "of"}:
-            raise
-    return [phrase.spans[0] for phrase in phrases]
-
-
 def digest(reader: Reader, caller: Caller, when: str, filters: Filters, extent: Extent) -> Reply:
     """What was done then. With no `when`, within the filters' days, or else today."""
     from recall_skill.present.date_listing import what_happened
 
     check_sizes(extent.limit, extent.budget)
     today = reads.today_of(caller)
-    spans = spans_named(when, today) if when else [filters.span or Span(today, today)]
+    spans = parse_period(when, today) if when else [filters.span or Span(today, today)]
     reply = reads.read(reader, caller, lambda view: what_happened(view, spans, Gate(), extent), filters)
     return reads.counted(reader, caller, when or str(spans[0].first), reply)
+
+
+def latest(reader: Reader, caller: Caller, filters: Filters, extent: Extent) -> Reply:
+    """The digest of the filters' days, or else of the latest week in which anything fits them."""
+    from recall_skill.present.date_listing import what_happened_lately
+
+    reply = reads.read(reader, caller, lambda view: what_happened_lately(view, None, Gate(), extent), filters)
+    return reads.counted(reader, caller, str(filters), reply)
 
 
 def file_history(reader: Reader, caller: Caller, path: str, filters: Filters, extent: Extent) -> Reply:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from counter.writer import TierRead, Verdict, record_question
 from recall_skill.caller import Caller
-from recall_skill.present.mistakes import note_unknown_names
+from recall_skill.mistakes import note_unknown_names
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import Reply
 from recall_skill.writing.sync import catch_up, finish_forgetting

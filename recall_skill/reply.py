@@ -136,6 +136,7 @@ class Reply:
             ],
             "searched": searched._asdict() | {"first": _iso(searched.first), "last": _iso(searched.last)},
             "warnings": list(self.warnings),
+            **({"total": self.listed} if self.listed else {}),
         }
 
 

@@ -4,7 +4,8 @@ import difflib
 import functools
 import importlib
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any
 
 import typer
@@ -77,8 +78,9 @@ def _built_for(name: str) -> Any:
 def run_app(arguments: list[str]) -> int:
     name = arguments[0] if arguments else ""
     group = _built_for(name) if name in COMMANDS else build()
+    known = _options_of(group.commands[name]) if name in COMMANDS else {}
     if name in _TAKE_TEXT:
-        arguments = [name, *_text_last(arguments[1:], group.commands[name].params)]
+        arguments = [name, *_text_last(arguments[1:], known)]
     try:
         return int(group.main(arguments or ["--help"], "recall", standalone_mode=False) or 0)
     except typer.Abort:
@@ -88,16 +90,41 @@ def run_app(arguments: list[str]) -> int:
             raise error.__context__ from None
         raise
     except typer.TyperException as error:
+        typed = getattr(error, "option_name", "")
+        if typed not in known and (meant := _other_name(typed, known) or _near_miss(typed, known)):
+            raise RecallError(f"no option {typed}; did you mean {meant}?") from None
         message = getattr(error, "format_message", error.__str__)()
         asking = f'; to search for this, use `recall ask "{name} …"`' if "extra argument" in message else ""
         page = f"recall {name}" if name in COMMANDS else "recall"
         raise RecallError(f"{message.rstrip('.')}{asking or f' (see `{page} --help`)'}") from None
 
 
-def _text_last(arguments: list[str], parameters: list[Any]) -> list[str]:
+def _options_of(command: Any) -> dict[str, bool]:
+    """And whether each takes a value."""
+    known = {flag: not p.is_flag for p in command.params for flag in p.opts if flag.startswith("-")}
+    return known | {"--help": False, "-h": False}
+
+
+def _near_miss(flag: str, known: Collection[str]) -> str | None:
+    """Also one of the options with a single dash."""
+    if " " in flag or not flag.startswith("-"):
+        return None
+    if not flag.startswith("--"):
+        return f"-{flag}" if f"-{flag}" in known else None
+    return next(iter(difflib.get_close_matches(flag.lower(), known, 1, 0.82)), None)
+
+
+def _other_name(flag: str, known: Collection[str]) -> str | None:
+    if not flag.startswith("--"):
+        return None
+    from recall_skill.mistakes import other_name
+
+    meant = other_name(flag[2:], [name[2:] for name in known])
+    return meant and f"--{meant}"
+
+
+def _text_last(arguments: list[str], known: dict[str, bool]) -> list[str]:
     """Put all that is not one of the command's options behind `--`, so that `--no-cache` is text to look for."""
-    known = {flag: not p.is_flag for p in parameters for flag in p.opts if flag.startswith("-")}
-    known |= {"--help": False, "-h": False}
     text: list[str] = []
     options, rest = [], iter(arguments)
     for argument in rest:
@@ -110,9 +137,11 @@ def _text_last(arguments: list[str], parameters: list[Any]) -> list[str]:
                 if (value := next(rest, None)) is None:
                     raise RecallError(f"{flag} needs a value")
                 options.append(value)
-        elif flag[:2] == "--" and " " not in flag and (meant := difflib.get_close_matches(flag, known, 1, 0.82)):
-            raise RecallError(f"no option {flag}; did you mean {meant[0]}? To search for it, put `--` before it")
+        elif meant := _near_miss(flag, known):
+            raise RecallError(f"no option {flag}; did you mean {meant}? To search for it, put `--` before it")
         else:
+            if meant := _other_name(flag, known):  # as likely to be part of a pasted command
+                print(f"note: {flag} is no option, so it is searched for; did you mean {meant}?", file=sys.stderr)
             text.append(argument)
     return [*options, "--", *text]
 
@@ -128,7 +157,7 @@ def _about(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Search an agent's memory, cheapest tier first.
+    """Search all that your agents did, cheapest tier first.
 
     `recall QUESTION` is short for `recall ask QUESTION`. To try it on a sample home: `recall demo`.
     """

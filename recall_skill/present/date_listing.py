@@ -133,10 +133,9 @@ def _hit(view: View, one: Activity, days: Span, room: int, *, alone: bool) -> tu
     conversation = view.catalog.conversation(one.session)
     episode = next(iter(view.catalog.episodes([one.episode])), None) if one.episode is not None else None
     if conversation and conversation.group:
-        hit = Hit.of(
-            "L3" if episode else "L5", one.day, conversation, None, clipped(stand_in(view, conversation), room)
-        )
-        return replace(hit, work=Work(conversation.session)), alone or not episode
+        tier, text = "L3" if episode else "L5", clipped(stand_in(view, conversation), room)
+        unquoted = Hit.of(tier, one.day, conversation, None, text)
+        return replace(unquoted, work=Work(conversation.session)), alone or not episode
     summary = (episodes.text_of(view, episode) or "") if episode else ""
     work = _work(view, conversation, days)._replace(gists=(Gist("", gist.clipped(summary, _SUMMARY)),))
     # What a person or a model wrote says more than the turns do. recall's own extract may be of other days too.

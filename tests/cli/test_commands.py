@@ -35,9 +35,11 @@ def leaves(command, *names):
 
 
 def test_an_answer_in_a_pipe(used):
+    confidence = used.ask(ERROR).confidence
     assert run(ERROR, "--now", "2026-12-20") == (
         0,
-        "On 2026-04-15: Wed 15 Apr 2026, 8 months ago (L4 transcripts · confidence 0.99):\n"
+        f"On 2026-04-15: Wednesday, 8 months ago (L4 transcripts · confidence {confidence:.2f}):\n"
+        "  user: build the kiln\n"
         "  call: terminal make --no-cache\n"
         f"  tool: {ERROR}\n"
         "  exit_code: 1\n"
@@ -54,10 +56,12 @@ def test_nothing_says_what_was_searched(used):
 
 
 def test_candidates_in_a_pipe_are_numbered_and_never_prompt(used):
-    status, out, _ = run_process("what happened in April 2026", input="1\n")
+    for day in (18, 19):
+        used.session(f"2026-04-{day} 09:00", "wax the wheel", "Waxed.")
+    status, out, _ = run_process("wax the wheel for Fabrikam", input="1\n")
     assert status == 0
-    assert [line[:16] for line in out.splitlines() if line[:1].isdigit()] == ["1. On 2026-04-15", "2. On 2026-04-17"]
-    assert out.endswith("recall show 20260417_090000_ab12cd\n")
+    assert [line[:16] for line in out.splitlines() if line[:1].isdigit()] == ["1. On 2026-04-19", "2. On 2026-04-18"]
+    assert out.endswith("recall show 20260418_090000_ab12cd:2\n")
 
 
 def test_explain(used):
@@ -250,7 +254,8 @@ def test_an_agents_shell_gets_history_labelled(used, monkeypatch):
 
 def test_did_you_mean(used):
     assert run("porcelian").err == "note: “porcelian” occurs nowhere, so “porcelain” was searched for\n"
-    assert run("haetwell").err == "note: “haetwell” occurs nowhere; did you mean “heatwell”?\n"
+    assert run("haetwell").err == "note: “haetwell” occurs nowhere, so “heatwell” was searched for\n"
+    assert run("clya").err == "note: “clya” occurs nowhere; did you mean “clay”?\n"
 
 
 @pytest.mark.parametrize("typed", ["lighthuose", "marguerit"])

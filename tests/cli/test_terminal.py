@@ -16,6 +16,7 @@ from rich.cells import cell_len
 from recall_skill.present.wording import day_in_words
 
 PROMPT = "Enter to quit] "
+UNSURE = "the warm dry kiln at Fabrikam"
 
 
 def spawn(*arguments, size=(50, 80), command=RECALL, **variables):
@@ -58,13 +59,13 @@ def test_no_color(used):
 
 
 def test_an_agent_with_a_terminal_gets_plain_fenced_text_and_no_prompt(used):
-    shown = screen("what happened in April 2026", HERMES_SESSION_ID="20260601_120000_aaaaaa")
+    shown = screen(UNSURE, HERMES_SESSION_ID="20260601_120000_aaaaaa")
     assert shown == plain(shown)
     assert shown.endswith("</recalled-history>\n")
 
 
 def test_candidates_fit_a_small_screen_and_one_can_be_picked(used):
-    with spawn("what happened in April 2026", size=(24, 80)) as child:
+    with spawn(UNSURE, size=(24, 80)) as child:
         child.expect_exact(PROMPT)
         listing = plain(child.before)
         for typed in ("9", "2"):
@@ -74,13 +75,13 @@ def test_candidates_fit_a_small_screen_and_one_can_be_picked(used):
         child.sendline("")
         child.expect(pexpect.EOF)
     assert (len(listing.splitlines()), "PAGED" in listing) == (23, False)
-    assert "assistant (line 3): Logged 14." in opened
+    assert f"Logged {re.search(r'2[.] On ... (1.) Apr', listing)[1]}." in opened
     assert child.exitstatus == 0
 
 
 @pytest.mark.parametrize(("key", "status"), [("d", 0), ("c", 130)])
 def test_leaving_the_prompt_with_a_control_key(used, key, status):
-    with spawn("what happened in April 2026") as child:
+    with spawn(UNSURE) as child:
         child.expect_exact(PROMPT)
         child.sendcontrol(key)
         assert "Traceback" not in child.read()
@@ -112,7 +113,8 @@ def test_stats_draws_bars_within_the_screen(used):
 
 
 def test_a_long_build_shows_a_bar_and_clears_it(used):
-    script = "import recall_skill.cli.output.progress as p, recall_skill.cli as c; p._LONG_SECONDS = 0; c.main()"
+    script = "import recall_skill.cli.output.progress as p, recall_skill.cli as c; p._LONG_SECONDS = 0"
+    script += "; import tiers.index.build as b; b._LONGEST_JOB = 1; c.main()"  # one job is done before any bar is due
     shown = screen("index", command=[sys.executable, "-c", script])
     assert "Indexing" in shown
     assert shown.endswith("\x1b[2KThe index holds 6 conversations and 1 episode.\n")

@@ -1,4 +1,3 @@
-import re
 from datetime import date
 from typing import Annotated
 
@@ -11,16 +10,12 @@ from recall_skill.cli.homes import home_flags, reader_at
 from recall_skill.cli.output.digests import print_listing_json, write_digest
 from recall_skill.cli.output.replies import ReplyScreen, status_of
 from recall_skill.hosts.environment import current_caller
+from recall_skill.question.period import is_meant_as_period
 from recall_skill.request import DIGEST_LIMIT, Extent, Narrowing
-from tiers.rails.errors import RecallError
 
 
 def takes(words: list[str]) -> bool:
-    """A date, or what is written like one and should be refused as one."""
-    try:
-        return bool(listings.spans_named(" ".join(words), date.today()))
-    except RecallError:
-        return bool(re.fullmatch(r"\d{1,4}([-/])\d\d?\1\d{1,4}", " ".join(words)))
+    return is_meant_as_period(" ".join(words), date.today())
 
 
 def command(
