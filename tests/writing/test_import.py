@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 
 import pytest
 from homes import jsonl, messages, run, run_process, terminal
@@ -9,6 +10,7 @@ from logs import CLAUDE, CODEX, exported
 
 from recall_skill.writing.importing import Importer
 from tiers.home.location import find_home
+from tiers.rails.errors import OUT_OF_MEMORY
 
 SESSION = "20260401_090000_ab12cd"
 TALK = ("Prune the apple tree.", "In February.", "ok", "Noted.")
@@ -157,3 +159,14 @@ def test_a_second_import_says_that_nothing_is_new(home, tmp_path):
     (tmp_path / "a.jsonl").write_text(jsonl([exported(*TALK)]))
     home.run("import", tmp_path / "a.jsonl")
     assert home.run("import", tmp_path / "a.jsonl").out == f"Nothing new for {home.path}: 1 unchanged.\n"
+
+
+def test_running_out_of_memory_is_one_line(home, tmp_path):
+    """A real limit, which is ample to start with and too small for this record."""
+    export = home.write(tmp_path / "big.jsonl", jsonl([exported("é\U0001f600 word " * 2_500_000)]))
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (120 << 20, 120 << 20))
+
+    done = run_process("import", export, "--home", home.path, preexec_fn=limit)
+    assert (done.status, done.err) == (2, f"recall: {OUT_OF_MEMORY}\n")
