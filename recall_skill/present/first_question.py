@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from recall_skill.question.stop_words import FUNCTION_WORDS
 from tiers import l5_transcript
 from tiers.rails.errors import RecallError
 from tiers.view import View
@@ -28,5 +29,7 @@ def questions_to_try(view: View) -> Iterator[tuple[str, str]]:
 def _opening(text: str) -> str:
     """Plain words only: no pasted text, command or mask."""
     words = re.split(r"[.?!:;](?:\s|$)|\n", text[:500].strip())[0].split()[:_MOST_WORDS]
+    while words and words[-1].lower() in FUNCTION_WORDS:  # cut in mid-sentence
+        words.pop()
     plain = all(re.fullmatch(r"\w[\w,'’./-]*", word) for word in words)
     return " ".join(words).rstrip(",") if plain and len(words) >= _FEWEST_WORDS else ""
