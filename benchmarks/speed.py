@@ -1,8 +1,9 @@
 """Speed on a lifetime of followed logs, each figure beside its peer in the same run, with the answers checked.
 
-    python benchmarks/speed.py [--megabytes 1000] [--work DIR] [--only PHASE ...]
+    python benchmarks/speed.py [--conversations 10000] [--short] [--work DIR] [--only PHASE ...]
 
-Needs Linux, ripgrep, and three times --megabytes of disk. The logs, the home and the first phases' figures are kept
+A conversation is about 100 kB, or with --short 14 kB.
+Needs Linux, ripgrep, and twice their size of disk. The logs, the home and the first phases' figures are kept
 under --work, so a later run goes on from there. --only runs those phases, even if they were done.
 """
 
@@ -22,6 +23,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from statistics import median, quantiles
 
+import lifetime_home
 import orjson
 import tantivy
 import work_logs
@@ -123,9 +125,9 @@ def first_of(reply):
 
 
 class Benchmark:
-    def __init__(self, work, size):
+    def __init__(self, work, total, short):
         self.logs, self.home, self._file = work / "logs", work / "home", work / "figures.json"
-        self.total = size * work_logs.PER_MEGABYTE
+        self.total, self.short = total, short
         self.kept = json.loads(self._file.read_text()) if self._file.exists() else {}
         self._ripgrep = None
         # Forgetting takes the odd numbers, so it never takes what a later run asks for.
@@ -146,7 +148,7 @@ class Benchmark:
     @property
     def ripgrep(self):
         if not self._ripgrep:
-            commands = (["rg", "-l", "-F", "--", known.error, self.logs] for known in self.asked[:6])
+            commands = (["rg", "-l", "-F", "--", known.error, self.home / "sessions"] for known in self.asked[:6])
             self._ripgrep = median(
                 [timed(output_of, command)[0] for command in commands][1:]
             )  # the first fills the cache
@@ -156,17 +158,14 @@ class Benchmark:
         for folder in (self.logs, self.home):
             shutil.rmtree(folder, ignore_errors=True)
         self.kept, now = {}, time.time()
-        seconds, _ = timed(work_logs.write_logs, self.logs, self.total, now)
-        self.keep(generate=seconds, now=now, size=megabytes(self.logs))
-        figure("writing the logs", f"{self.kept['size']:,.0f} MB, {self.total:,} conversations, {shown(seconds)}")
-
-    def sync(self):
-        shutil.rmtree(self.home, ignore_errors=True)
+        work_logs.write_batch((self.logs, self.total - lifetime_home.SYNCED, self.total, now, self.short))
         self.settle(resident=False)
-        seconds, peak = watched([sys.executable, "-c", SYNC])
-        self.keep(sync=seconds, forgotten=0)
-        figure("the first sync", f"{shown(seconds)}, {self.kept['size'] / seconds:.1f} MB/s")
-        memory_row("syncing", peak)
+        seconds, _ = watched([sys.executable, "-c", SYNC])
+        figure("a first sync", f"{megabytes(self.logs) / seconds:.1f} MB/s")
+        lifetime_home.add_older(find_home(), self.logs, self.total, now, self.short)
+        watched([sys.executable, "-c", SYNC])
+        self.keep(generate=time.time() - now, now=now, forgotten=0)
+        figure("the transcripts", f"{megabytes(self.home / 'sessions'):,.0f} MB, {self.total:,} conversations")
 
     def bare(self):
         """The same messages, decoded, into one stemmed field with Tantivy's default writer. Nothing else."""
@@ -183,7 +182,7 @@ class Benchmark:
             self.keep(bare=time.perf_counter() - began)
 
     def build(self):
-        shutil.rmtree(self.home / "recall", ignore_errors=True)
+        Reader(find_home()).index.erase()
         week, found = planted(max(0, self.total - 7 * work_logs.PER_DAY)), []
         looking = threading.Thread(target=lambda: found.append(timed(self._until_found, week)[0]), daemon=True)
         looking.start()
@@ -335,20 +334,23 @@ class Benchmark:
         memory_row("forgetting", peak)
 
 
-KEPT = ("generate", "sync", "bare", "build")
+KEPT = ("generate", "bare", "build")
 PHASES = (*KEPT, "api", "helper", "command", "mcp", "forget")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--megabytes", type=int, default=1000)
+    parser.add_argument("--conversations", type=int, default=10_000)
+    parser.add_argument("--short", action="store_true")
     parser.add_argument("--work", type=Path, default=Path("build/speed"))
     parser.add_argument("--only", nargs="+", choices=PHASES, metavar="PHASE", help=", ".join(PHASES))
     args = parser.parse_args()
-    (work := args.work.resolve() / str(args.megabytes)).mkdir(parents=True, exist_ok=True)
+    if args.conversations <= 0 or args.conversations % work_logs.BATCH:
+        parser.error(f"--conversations must be a multiple of {work_logs.BATCH}")
+    (work := args.work.resolve() / f"{args.conversations}{'-short' * args.short}").mkdir(parents=True, exist_ok=True)
     # No model is found there, so this measures the base install.
     os.environ.update(HOME=str(work), XDG_CACHE_HOME=str(work), RECALL_HOME=str(work / "home"))
-    benchmark = Benchmark(work, args.megabytes)
+    benchmark = Benchmark(work, args.conversations, args.short)
     print("| | recall | peer | | ratio | at most | right |\n|---|---:|---|---:|---:|---|---|", flush=True)
     for phase in PHASES:
         needed = phase in KEPT and phase not in benchmark.kept

@@ -12,13 +12,12 @@ import random
 import sys
 import time
 import uuid
-from array import array
 from datetime import UTC, datetime
 from functools import lru_cache
-from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import orjson
 
 PER_MEGABYTE = 10
@@ -98,19 +97,17 @@ class Words:
     def __init__(self, chance, common, vocabulary, joins):
         ranks = (int(vocabulary ** chance.random()) - 1 for _ in range(1 << 16))
         drawn = (common[rank] if rank < len(common) else word(rank) for rank in ranks)
-        self._chance, self._pool = (
-            chance,
-            [one + join for one, join in zip(drawn, chance.choices(joins, k=1 << 16), strict=True)],
-        )
+        joined = zip(drawn, chance.choices(joins, k=1 << 16), strict=True)
+        self._chance, self._pool = chance, np.array([one + join for one, join in joined], "S")
 
     def text(self, least, most):
-        picks = array("H", self._chance.randbytes(2 * self._chance.randint(least, most)))
-        return "".join(itemgetter(*picks)(self._pool)).rstrip()
+        picks = np.frombuffer(self._chance.randbytes(2 * self._chance.randint(least, most)), np.uint16)
+        return self._pool.take(picks).tobytes().translate(None, b"\0").decode().rstrip()
 
 
-def exchanges(known, chance, prose, code):
+def exchanges(known, chance, prose, code, short):
     """Each is a request, its steps, and the closing words."""
-    count = chance.randint(2, 14)
+    count = 1 if short else chance.randint(2, 14)
     failing, deciding = chance.randrange(count), chance.randrange(count)
     for place in range(count):
         steps = []
@@ -128,6 +125,21 @@ def exchanges(known, chance, prose, code):
             steps.append(Step("Bash", f"python {known.file}", f"{code.text(10, 60)}\n{known.error}", failed=True))
             steps.append(Step("Edit", known.file, "The file has been updated.", code.text(5, 30), code.text(5, 60)))
         yield prose.text(8, 110), steps, f"{prose.text(40, 330)}. {known.decision * (place == deciding)}"
+
+
+def claude_input(known, step):
+    given = {"command": step.target} if step.tool == "Bash" else {"file_path": f"/work/{known.project}/{step.target}"}
+    return given | ({"old_string": step.old, "new_string": step.new} if step.tool == "Edit" else {})
+
+
+def codex_call(step):
+    """The tool's name, its input and its output."""
+    if step.tool == "Edit":
+        lines = [f"{sign}{line}" for sign, text in (("-", step.old), ("+", step.new)) for line in text.split("\n")]
+        patch = "\n".join(["*** Begin Patch", f"*** Update File: {step.target}", "@@", *lines, "*** End Patch"])
+        return "apply_patch", patch, f"Success. Updated M {step.target}"
+    arguments = orjson.dumps({"cmd": step.target if step.tool == "Bash" else f"cat {step.target}"}).decode()
+    return "exec_command", arguments, f"Process exited with code {int(step.failed)}\nOutput:\n{step.output}"
 
 
 def claude_records(known, work, chance):
@@ -149,8 +161,7 @@ def claude_records(known, work, chance):
         yield record("user", request)
         for step in steps:
             call = f"toolu_{chance.getrandbits(96):024x}"
-            given = {"command": step.target} if step.tool == "Bash" else {"file_path": f"{folder}/{step.target}"}
-            given |= {"old_string": step.old, "new_string": step.new} if step.tool == "Edit" else {}
+            given = claude_input(known, step)
             yield record("assistant", [{"type": "tool_use", "id": call, "name": step.tool, "input": given}])
             result = {"type": "tool_result", "tool_use_id": call, "content": step.output, "is_error": step.failed}
             yield record("user", [result])
@@ -167,18 +178,10 @@ def codex_records(known, work, chance):
         yield item(type="message", role="user", content=[{"type": "input_text", "text": request}])
         for step in steps:
             call = f"call_{chance.getrandbits(96):024x}"
-            if step.tool == "Edit":
-                lines = [
-                    f"{sign}{line}" for sign, text in (("-", step.old), ("+", step.new)) for line in text.split("\n")
-                ]
-                patch = "\n".join(["*** Begin Patch", f"*** Update File: {step.target}", "@@", *lines, "*** End Patch"])
-                yield item(type="custom_tool_call", name="apply_patch", call_id=call, input=patch)
-                yield item(type="custom_tool_call_output", call_id=call, output=f"Success. Updated M {step.target}")
-                continue
-            arguments = orjson.dumps({"cmd": step.target if step.tool == "Bash" else f"cat {step.target}"}).decode()
-            yield item(type="function_call", name="exec_command", call_id=call, arguments=arguments)
-            output = f"Process exited with code {int(step.failed)}\nOutput:\n{step.output}"
-            yield item(type="function_call_output", call_id=call, output=output)
+            name, given, output = codex_call(step)
+            kind, field = ("custom_tool_call", "input") if step.tool == "Edit" else ("function_call", "arguments")
+            yield item(type=kind, name=name, call_id=call, **{field: given})
+            yield item(type=f"{kind}_output", call_id=call, output=output)
         yield item(type="message", role="assistant", content=[{"type": "output_text", "text": closing}])
 
 
@@ -195,24 +198,32 @@ def lines(records, start):
     return b"".join(orjson.dumps({"timestamp": next(times), **record}, option=option) for record in records)
 
 
-def write_batch(job):
-    root, first, total, now = job
+def batch(first, total, now, short):
+    """Each conversation's facts, its start and its exchanges. A short one has one exchange."""
     chance = random.Random(first)
     vocabulary = 2000 * (first + BATCH) ** 0.6  # Heaps's law
     prose = Words(chance, _PROSE, vocabulary / 10, [" "] * 14 + [", ", ". "])
     code = Words(chance, _CODE, vocabulary, _JOINS)
-    for number in range(first, min(first + BATCH, total)):
-        known, start = planted(number), int(started(number, total, now))
+    for known in map(planted, range(first, min(first + BATCH, total))):
+        yield known, int(started(known.number, total, now)), list(exchanges(known, chance, prose, code, short))
+
+
+def write_log(path, data, start):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    os.utime(path, (start + 1200, start + 1200))
+
+
+def write_batch(job):
+    root, *which = job
+    for known, start, work in batch(*which):
         records = codex_records if known.platform == "codex" else claude_records
-        path = log_of(root, known, start)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(lines(records(known, exchanges(known, chance, prose, code), chance), start))
-        os.utime(path, (start + 1200, start + 1200))
+        write_log(log_of(root, known, start), lines(records(known, work, random.Random(known.number)), start), start)
 
 
 def write_logs(root, total, now):
     with multiprocessing.Pool() as pool:
-        pool.map(write_batch, [(root, first, total, now) for first in range(0, total, BATCH)], chunksize=1)
+        pool.map(write_batch, [(root, first, total, now, False) for first in range(0, total, BATCH)], chunksize=1)
 
 
 if __name__ == "__main__":

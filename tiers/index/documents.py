@@ -26,7 +26,7 @@ _LONGEST_WORD = 200
 class Documents:
     def __init__(self, writer_of: Callable[[str], tantivy.IndexWriter]) -> None:
         self._writer_of = writer_of
-        self._words: set[bytes] = set()
+        self._words = words.Seen()
 
     def vocabulary(self) -> bytes:
         """Each distinct word as it is spelled, which is how text is found inside a word."""
@@ -81,7 +81,7 @@ class Documents:
             return [(0, len(text), {schema.TOOL: whole})]
         if len(spans := passages_in(text)) == 1:
             return [(0, len(text), {schema.PROSE: whole})]
-        found = [(start, end - start, {schema.PROSE: words.indexed(text[start:end])}) for start, end in spans]
+        found = [(start, end - start, {schema.PROSE: words.indexed(text[start:end], self._words)}) for start, end in spans]
         found[0][2][schema.WHOLE] = whole
         return found
 

@@ -144,6 +144,14 @@ class _Letters(dict[int, str]):
         return plain
 
 
+class Seen(dict[bytes, str]):
+    """The distinct pieces of many texts. It keeps their terms too, so that one look-up does for both."""
+
+    def __missing__(self, piece: bytes) -> str:
+        found = self[piece] = _current()[piece]
+        return found
+
+
 _LETTERS = _Letters()
 _memory = _Memory()
 
@@ -166,12 +174,9 @@ def split(text: str, *, plain: bool = True) -> list[str]:
     return "".join(" " if _LETTERS[ord(letter)] == " " else letter for letter in text).split()
 
 
-def indexed(text: str, seen: set[bytes] | None = None) -> str:
+def indexed(text: str, seen: Seen | None = None) -> str:
     """The terms in order, then the extra ones, which so never break a phrase. `seen` gains the text's pieces."""
-    split = _pieces(text)
-    if seen is not None:
-        seen.update(split)
-    found = _current().of(split).split(_ASIDE)
+    found = " ".join(map((_current() if seen is None else seen).__getitem__, _pieces(text))).split(_ASIDE)
     return f"{''.join(found[::2])} {' '.join(dict.fromkeys(found[1::2]))}" if len(found) > 1 else found[0]
 
 
