@@ -74,7 +74,9 @@ def write_batch(job):
 
 def add_older(home, logs, total, now, short):
     """Newest first, as a sync goes."""
-    jobs = [(home.path, logs, first, total, now, short) for first in reversed(range(0, total - SYNCED, work_logs.BATCH))]
+    jobs = [
+        (home.path, logs, first, total, now, short) for first in reversed(range(0, total - SYNCED, work_logs.BATCH))
+    ]
     with multiprocessing.Pool() as pool:
         written = [one for batch in pool.map(write_batch, jobs, chunksize=1) for one in batch]
     days = defaultdict(list)

@@ -3,12 +3,12 @@
 import contextlib
 import math
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 
 from tiers.home.location import Home
 from tiers.index import parts
+from tiers.index.newness import newest_first
 from tiers.index.rows import Done, FileJob, Job
 from tiers.index.segments import PartWriters, Writers
 from tiers.index.store import Store
@@ -38,7 +38,7 @@ class Build:
         for file in files:
             if file.source == door.CHAT_LIST:  # first, since the rails need the chats' types
                 self._index_chats(file)
-        files = sorted((file for file in files if file.source != door.CHAT_LIST), key=_newness, reverse=True)
+        files = newest_first(self.home, [file for file in files if file.source != door.CHAT_LIST])
         longest = _LONGEST_JOB if deadline is None else max(1.0, (deadline - time.monotonic()) * _BYTES_PER_SECOND / 3)
         jobs, count = parts.plan(files, placed, weights, longest), 0
         shared = deadline is None and len(jobs) > 1 and sum(map(_cost, jobs)) > _SHARED_BYTES
@@ -107,9 +107,3 @@ class Build:
 
 def _cost(job: Job) -> int:
     return sum(max(0, file.size - (file.checkpoint.offset if file.checkpoint else 0)) for file in job.files)
-
-
-def _newness(file: FileJob) -> tuple[str, float]:
-    """By the date in the name, else the file's own."""
-    named = re.search(r"(?<![0-9a-f])(20\d\d)-?([01]\d)-?([0-3]\d)(?![0-9a-f])", file.source)
-    return "".join(named.groups()) if named else time.strftime("%Y%m%d", time.localtime(file.modified)), file.modified

@@ -81,7 +81,9 @@ class Documents:
             return [(0, len(text), {schema.TOOL: whole})]
         if len(spans := passages_in(text)) == 1:
             return [(0, len(text), {schema.PROSE: whole})]
-        found = [(start, end - start, {schema.PROSE: words.indexed(text[start:end], self._words)}) for start, end in spans]
+        found = [
+            (start, end - start, {schema.PROSE: words.indexed(text[start:end], self._words)}) for start, end in spans
+        ]
         found[0][2][schema.WHOLE] = whole
         return found
 

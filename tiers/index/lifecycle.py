@@ -102,8 +102,8 @@ class Index:
             self.store.database.set_state("scanned", time.time())
 
     def _refresh(self, deadline: float | None, progress: Progress) -> None:
-        changes = self.watch.changes(self.store) if self._attach() and self._begin() else None
-        self.whole = changes == {} and bool(self.store.database.state("scanned"))
+        changes = self.watch.changes(self.store) if self._attach() and self._begin() and self._built() else None
+        self.whole = changes == {}
         if self.whole:
             return
         try:
@@ -122,10 +122,10 @@ class Index:
     def _wait_for_builder(self, changes: Changes | None, deadline: float) -> None:
         while True:
             sound = self._attach() and self._begin()
-            if sound and changes is None:
+            built = sound and self._built()
+            if built and changes is None:
                 changes = self.watch.changes(self.store)
-            self.whole = sound and not self.watch.confirmed(self.store, list(changes or ())[-1000:])
-            self.whole = self.whole and bool(self.store.database.state("scanned"))
+            self.whole = built and not self.watch.confirmed(self.store, list(changes or ())[-1000:])
             if self.whole or (sound and time.monotonic() > deadline):
                 return
             if time.monotonic() > deadline + 4 * _POLL_SECONDS:  # the builder has yet to make a store, or to erase
@@ -181,6 +181,10 @@ class Index:
         database.snapshot()
         in_step = self.store.in_step() and database.state("zone") == _zone()
         return in_step and (database.state("erasures") or 0) == self.erasures()
+
+    def _built(self) -> bool:
+        """False while a build is unfinished. Only its builder need look at every file then."""
+        return bool(self.store.database.state("scanned"))
 
     def _attach(self) -> bool:
         """Open the home's current store, if it has a sound one."""

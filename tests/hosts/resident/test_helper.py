@@ -9,9 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import helper_crashes
 import pexpect
 import pytest
-from homes import RECALL, HomeOnDisk, jsonl, run_process, terminal
+from homes import RECALL, HomeOnDisk, jsonl, run, run_process, terminal
 from logs import claude
 from residents import eventually, helped, listening, only_helped, started
 
@@ -283,3 +284,19 @@ def test_a_question_looks_at_no_file_but_those_that_changed(used, tmp_path, monk
     reply = ask("ferry")
     assert [hit.session for hit in reply.hits] == ["c1"]
     assert [f"{tmp_path}/no was not read" in warning for warning in reply.warnings] == [True]
+
+
+def test_setup_turns_it_on_and_undoing_that_stops_it(home):
+    (home.path.parent / ".claude/projects").mkdir(parents=True)
+    assert run("setup", "--yes").status == 0
+    try:
+        pid = started(home.path)
+        assert run("setup", "--undo", "--yes").status == 0
+        assert control.running(find_home()) is None
+        eventually(lambda: gone(pid))
+    finally:
+        control.stop(find_home())
+
+
+def test_callers_lose_nothing_when_it_is_killed_or_suspended_under_them(tmp_path):
+    assert helper_crashes.soak(tmp_path, faults=3) == 3 * helper_crashes.CALLERS
