@@ -11,7 +11,7 @@ from recall_skill.writing.remasking import exposed
 from recall_skill.writing.sync import Seen, look
 from tiers.home.location import Home
 from tiers.home.settings import Settings, SourceSetting
-from tiers.sources.unfollowed import unfollowed
+from tiers.sources.unfollowed import in_words, unfollowed
 
 _LATEST_LOGS = 3  # when this many in a row yield nothing, the agent has changed its form
 _SECRET_SECONDS = 5
@@ -25,8 +25,7 @@ def source_checks(home: Home, settings: Settings, flags: str) -> Iterator[Check]
         else:
             yield from _followed(home, settings, source, seen, flags)
     if places := unfollowed(Path.home(), os.environ, settings):
-        listed = ", ".join(f"{platform} in {path}" for platform, path in places)
-        yield Check("source", NOTE, f"not followed: {listed}", f"recall setup{flags}")
+        yield Check("source", NOTE, f"not followed: {in_words(places)}", f"recall setup{flags}")
 
 
 def secret_checks(home: Home, flags: str) -> Iterator[Check]:

@@ -1,4 +1,4 @@
-"""Killing writers at random moments. Run it alone for a soak: python tests/crashes.py 200"""
+"""Killing writers at random moments. Run it alone for a soak: python tests/crashes.py 200 [JOB]"""
 
 import json
 import random
@@ -13,6 +13,7 @@ from pathlib import Path
 from homes import HomeOnDisk, jsonl, run
 
 from recall_skill import Recall
+from recall_skill.writing import INTENT
 from recall_skill.writing.capture import capture
 from recall_skill.writing.importing import Importer
 from tiers.home.episode_blocks import blocks_in
@@ -120,16 +121,28 @@ def check_erased(home, acknowledged):
     assert gone.isdisjoint(home.terms())
 
 
-def soak(path, kills, seed=0):
+def until_erasing(home, child):
+    """Wait for an erasure to begin, and give how long the one before it took. So a kill lands in it on any machine."""
+    moments = []
+    for wanted in (True, False, True):
+        while (home.path / INTENT).exists() != wanted and child.poll() is None:
+            time.sleep(0.001)
+        moments.append(time.monotonic())
+    return moments[1] - moments[0]
+
+
+def soak(path, kills, seed=0, only=None):
+    """With `only`, every job has one turn, to leave something to lose, and then that job has all the kills."""
     home, chance, done = prepared(path), random.Random(seed), dict.fromkeys(JOBS, 0)
-    for kill in range(kills):
-        job = JOBS[kill % len(JOBS)]
+    jobs = [*JOBS, *[only] * kills] if only else [JOBS[kill % len(JOBS)] for kill in range(kills)]
+    for kill, job in enumerate(jobs):
         if kill % 12 == 5:  # so that first builds are killed too
             subprocess.run(["rm", "-rf", str(path / "recall")], check=True)
         before = len(home.events()) if (path / "memory_recall.db").exists() else 0
         with start(home, job, done[job], 10**6) as child:
-            select.select([child.stdout], [], [], 0.4 if kill % 12 == 5 else 60)
-            time.sleep(chance.uniform(0, 0.6 if job == "forget" else 0.2))
+            if job != "forget":
+                select.select([child.stdout], [], [], 0.4 if kill % 12 == 5 else 60)
+            time.sleep(chance.uniform(0, until_erasing(home, child) if job == "forget" else 0.2))
             child.kill()
             out, err = child.communicate()
         assert not err, err.decode()
@@ -145,4 +158,5 @@ if __name__ == "__main__":
         work(Path(sys.argv[2]), sys.argv[3], *map(int, sys.argv[4:]))
     else:
         with tempfile.TemporaryDirectory() as folder:
-            print("acknowledged steps, none lost:", soak(Path(folder, "home"), int(sys.argv[1])))
+            steps = soak(Path(folder, "home"), int(sys.argv[1]), only=next(iter(sys.argv[2:]), None))
+            print("acknowledged steps, none lost:", steps)

@@ -6,14 +6,14 @@ import os
 from datetime import date, datetime, time
 
 from recall_skill import pipeline
-from recall_skill.cli.homes import flags_for, home_flags, owners_homes, reader_of
+from recall_skill.cli.homes import flags_for, home_flags, home_to_ask, owners_homes, reader_of
 from recall_skill.cli.output.relay import at_terminal
 from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
 from recall_skill.hosts.environment import current_caller
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import CANDIDATES, Hit, Reply
 from recall_skill.request import Extent, Request
-from tiers.home.location import Home, find_home
+from tiers.home.location import Home
 from tiers.rails.errors import RecallError
 
 
@@ -49,7 +49,7 @@ def ask_and_print(
         reply = ask_all(homes, ask, request.limit, request.budget)
         screen.agent_flags = {one.agent: flags_for(one) for one in homes}
     else:
-        homes = [find_home(home, profile)]
+        homes = [home_to_ask(home, profile)]
         reply = ask(homes[0])
     if as_json:
         return print_reply_json(reply, explain=explain)

@@ -1,12 +1,14 @@
 """The home that a command works on."""
 
 import contextlib
+import os
 import shlex
+from pathlib import Path
 
 from recall_skill.cli.output.progress import Bar
 from recall_skill.hosts.environment import current_caller
 from recall_skill.hosts.resident.warm import reader_for
-from tiers.home.location import Home, find_home, fleet
+from tiers.home.location import Home, NoHome, find_home, fleet
 from tiers.home.settings import Settings, load_settings
 from tiers.rails.chats import Audience
 from tiers.rails.errors import RecallError
@@ -19,6 +21,22 @@ def reader_at(home: str | None, profile: str | None) -> Reader:
 
 def reader_of(home: Home) -> Reader:
     return reader_for(home, Bar("Indexing"))
+
+
+def home_to_ask(home: str | None, profile: str | None) -> Home:
+    """Before setup there is none, and the error names the logs that setup would follow."""
+    try:
+        return find_home(home, profile)
+    except NoHome as error:
+        from tiers.sources.unfollowed import in_words, unfollowed
+
+        if home or profile or current_caller().chat.messaging or not (places := unfollowed(Path.home(), os.environ)):
+            raise
+        raise NoHome(
+            f"there is no history in {error.path} yet, but there are logs of {in_words(places)};"
+            " `recall setup` follows them",
+            error.path,
+        ) from None
 
 
 def owners_homes(

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from homes import jsonl
+from homes import jsonl, run
 from logs import claude, exported
 
 from recall_skill.writing import erasure, lookout
@@ -270,6 +270,17 @@ def test_doctor_says_when_a_source_is_behind_or_yields_no_turns(home, logs):
 def test_logs_that_are_not_followed_are_found(home, tmp_path):
     home.write(tmp_path / "user/.claude/projects/shop/a.jsonl", jsonl(canoe("a")))
     assert unfollowed(tmp_path / "user", {}) == [("claude-code", tmp_path / "user/.claude/projects")]
+
+
+@pytest.mark.parametrize("has_home", [True, False])
+def test_a_question_before_setup_names_the_logs_and_the_command(home, tmp_path, has_home):
+    home.write(tmp_path / "user/.claude/projects/shop/a.jsonl", jsonl(canoe("a")))
+    if not has_home:
+        home.path.rmdir()
+    done = run("canoe")
+    assert done.status == (1 if has_home else 2)
+    assert f"logs of claude-code in {tmp_path}/user/.claude/projects; `recall setup` follows them" in done.err
+    assert list(home.path.glob("sessions/*")) == []
 
 
 @pytest.mark.parametrize("stored_by", ["this release", "release one"])

@@ -12,6 +12,14 @@ from tiers.rails.errors import RecallError
 _PROFILE_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 
 
+class NoHome(RecallError):
+    """The home's folder is not there."""
+
+    def __init__(self, message: str, path: Path) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 class Home(NamedTuple):
     path: Path
     agent: str
@@ -28,10 +36,10 @@ def find_home(home: str | os.PathLike[str] | None = None, profile: str | None = 
     if create and not os.path.lexists(path):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not os.path.isdir(path):
-        ways = "name one with --home, make one with `recall import`, or try `recall demo`"
+        ways = "make one with `recall setup` or `recall import`, name one with --home, or try `recall demo`"
         if path.parent.name == "profiles":
             ways = "`hermes profile list` names the profiles"
-        raise RecallError(f"no Hermes home at {path} (from {chosen_by}); {ways}")
+        raise NoHome(f"no Hermes home at {path} (from {chosen_by}); {ways}", path)
     return Home(path.resolve(), _agent(path), chosen_by)
 
 

@@ -17,3 +17,7 @@ def unfollowed(user_home: Path, environ: Mapping[str, str], settings: Settings |
             if not covered and next(source.logs(place), None):
                 found.append((source.PLATFORM, place))
     return found
+
+
+def in_words(places: list[tuple[str, Path]]) -> str:
+    return ", ".join(f"{platform} in {path}" for platform, path in places)

@@ -64,7 +64,7 @@ def test_mem0_is_counted_beside_recalls_own_prefetch(hermes):
     assert "listens on port 8443" in hermes.model.last("user")
     hermes.rows_become(("recall", 1, 0), ("mem0", 2, 0))
     wanted = ["Which port does the staging proxy listen on?", "8443."]
-    assert eventually(lambda: hermes.conversations()[1], wanted) == wanted
+    assert eventually(lambda: hermes.conversations()[1:], [wanted]) == [wanted]
 
 
 def test_hindsight_is_counted_a_turn_late(hermes):
