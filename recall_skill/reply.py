@@ -17,7 +17,7 @@ NO_STAND_IN = "(a group chat)"  # the text of an unquoted hit that has no summar
 
 _ALWAYS = ("date", "session", "line")  # null where unknown; other keys are left out then
 
-_FILES_IN_REPLY = 8
+_IN_REPLY = {"files": 8, "commits": 4, "pull_requests": 4}  # a model reads these lists
 
 
 class Gist(NamedTuple):
@@ -35,6 +35,9 @@ class Work(NamedTuple):
     more: int = 0  # exchanges that have none
     files: tuple[str, ...] = ()
     routine: bool = False
+    commits: tuple[str, ...] = ()  # their subjects
+    pull_requests: tuple[str, ...] = ()  # their addresses
+    settled: bool = False  # a commit is what came of the first request
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +88,8 @@ class Hit:
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__slots__}
         fields["date"] = _iso(self.date)
-        if (work := fields.pop("work")) and work.files:
-            fields["files"] = list(work.files[:_FILES_IN_REPLY])
+        if work := fields.pop("work"):
+            fields |= {name: list(getattr(work, name)[:most]) or None for name, most in _IN_REPLY.items()}
         return {name: value for name, value in fields.items() if value is not None or name in _ALWAYS}
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tiers.index.catalog.values import FileChange
 from tiers.sources.projects import checkout_of, is_absolute, project_of
+from tiers.text.edits import one_edit_apart
 from tiers.view import View
 
 _LOOKED_AT = 500  # changes, to learn the project of a path that is not on this machine
@@ -33,6 +34,16 @@ def at(view: View, path: str, sessions: int) -> list[list[FileChange]]:
         lambda change: _is_same(file, change),
         sessions,
     )
+
+
+def nearly(view: View, path: str) -> str | None:
+    """A changed file of the same name in another folder, or one whose name is a slip away or has an ending too."""
+    name = posixpath.basename(path.replace("\\", "/")).lower()
+    names = view.catalog.changed_names(name[0]) if name else []
+    near = (other for other in names if one_edit_apart(name, other) or other.rpartition(".")[0] == name)
+    changes = (change for other in ([name] if name in names else near) for change in view.catalog.changes_of(other, 1))
+    told = (change for change in changes if (talk := view.catalog.conversation(change.session)) and not talk.group)
+    return next(map(_inside, told), None)
 
 
 def _by_session(

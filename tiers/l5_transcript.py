@@ -92,7 +92,8 @@ def load(view: View, conversation: Conversation) -> Transcript:
 
 
 def _described(conversation: Conversation) -> str:
-    facts = str(conversation.days.first), conversation.about.title[:40] or conversation.about.project
+    about = conversation.about
+    facts = str(conversation.days.first), "a group chat" if conversation.group else about.title[:40] or about.project
     return f"{conversation.session} ({', '.join(filter(None, facts))})"
 
 

@@ -10,13 +10,14 @@ from typing import TypeVar
 from recall_skill.present.answers import reply_with
 from recall_skill.present.cutting import GAP, clipped
 from recall_skill.present.excerpts import stand_in
-from recall_skill.present.work import as_text, gist_of, request_of
+from recall_skill.present.work import as_text, gist_of, request_of, with_deliveries, with_story
 from recall_skill.reply import Gist, Hit, Reasons, Reply, Work
 from recall_skill.request import Extent
 from recall_skill.search.gate import Gate, Trail
 from tiers import exchanges
 from tiers import l1_l3_episodes as episodes
 from tiers.activity import Activity, activity_during
+from tiers.deliveries import deliveries_in
 from tiers.exchanges import Exchange
 from tiers.index.catalog.values import Conversation
 from tiers.l5_transcript import short_name
@@ -149,8 +150,10 @@ def _hit(view: View, one: Activity, days: Span, room: int, *, alone: bool) -> tu
     every = exchanges.of_session(view, conversation.session)
     parts = {at: part for at, exchange in enumerate(every) if (part := exchange.during(days))}
     own, earlier = list(parts.values()), every[: min(parts, default=0)]
+    done = deliveries_in(view, [*own, *_delegated(view, conversation, days)])
+    work = with_deliveries(work, sorted(done, key=lambda one: one.time))
     if own and not written:
-        work = work._replace(gists=(gist_of(own, earlier),), more=len(own) - 1)
+        work = with_story(work, own, earlier, done)
     if not hit:
         line = next((turn.line for part in own for turn in (*part.requests, *part.steps, *part.replies)), None)
         text = _outline(own, earlier, room) or clipped(summary, room)
@@ -173,6 +176,11 @@ def _work(view: View, conversation: Conversation | None, days: Span) -> Work:
     )
     files = exchanges.shown_paths(change for change in changes if start <= change.time < end)
     return Work(short_name(view, session), files=tuple(files), routine=conversation.routine)
+
+
+def _delegated(view: View, conversation: Conversation, days: Span) -> list[Exchange]:
+    runs = view.catalog.subagents_of(conversation.session)
+    return [part for run in runs for one in exchanges.of_session(view, run) if (part := one.during(days))]
 
 
 def _outline(own: list[Exchange], earlier: list[Exchange], room: int) -> str:

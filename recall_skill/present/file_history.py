@@ -7,11 +7,13 @@ from dataclasses import replace
 from recall_skill.present.answers import reply_with
 from recall_skill.present.cutting import clipped
 from recall_skill.present.excerpts import stand_in
-from recall_skill.present.work import as_text, gist_of
+from recall_skill.present.work import as_text, gist_at, with_deliveries
 from recall_skill.reply import Hit, Reasons, Reply, Work
 from recall_skill.request import Extent
 from recall_skill.search.gate import Gate, Trail
 from tiers import exchanges, file_changes
+from tiers.deliveries import COMMIT, Delivery, deliveries_in
+from tiers.exchanges import Exchange
 from tiers.index.catalog.values import Conversation, FileChange
 from tiers.l5_transcript import short_name
 from tiers.notices import Kind
@@ -28,6 +30,8 @@ def history_of(view: View, path: str, folder: str | None, extent: Extent) -> Rep
     found = _changes(view, path, folder, extent.limit + 1)
     if len(found) > extent.limit:
         view.log.note(Kind.MORE_CHANGES, extent.limit)
+    if not found and (meant := file_changes.nearly(view, path)):
+        view.log.note(Kind.OTHER_FILE, meant)
     room = extent.budget // max(1, len(found[: extent.limit]))
     talks = ((view.catalog.conversation(changes[0].session), changes) for changes in found[: extent.limit])
     hits = [_hit(view, conversation, changes, room) for conversation, changes in talks if conversation]
@@ -60,6 +64,14 @@ def _hit(view: View, conversation: Conversation, changes: list[FileChange], room
     }
     # The first change tends to say why, and the last ones how it was left.
     told = list(lines)[:1] + list(lines)[1:][1 - _EXCHANGES :]
-    gists = tuple(gist_of(every[at : at + 1], every[:at]) for at in told)
+    gists = tuple(gist_at(every, at) for at in told)
     work = Work(name, gists, len(lines) - len(told), tuple(exchanges.shown_paths(changes)), conversation.routine)
+    work = with_deliveries(work, _commits_after(view, every, changes))
     return replace(Hit.of("L4", day, conversation, max(lines.values(), default=None), as_text(gists, room)), work=work)
+
+
+def _commits_after(view: View, every: list[Exchange], changes: list[FileChange]) -> list[Delivery]:
+    """The next commit after each change, which as a rule holds it."""
+    commits = [one for one in deliveries_in(view, every) if one.kind == COMMIT]
+    following = (next((one for one in commits if one.time >= change.time), None) for change in reversed(changes))
+    return list(dict.fromkeys(filter(None, following)))

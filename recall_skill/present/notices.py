@@ -29,6 +29,7 @@ _WORDING = {
     Kind.MORE_IN_SPAN: "{} more in that span, of {} in all; raise the limit, or name a single day or project",
     Kind.MORE_DAYS: "some of these went on for more days than are listed; raise the limit, or name a single day",
     Kind.MORE_CHANGES: "these are the newest {}; for earlier ones, raise the limit or set `until`",
+    Kind.OTHER_FILE: "did you mean {}?",
     Kind.SAME_NAME: "no conversation changed the {} of this folder; these changed others of that name",
     Kind.UNKNOWN_NAME: "no conversation here has the {} “{}”{}",
     Kind.MORE_TO_OPEN: "there is more: open {}:{}",

@@ -49,9 +49,12 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(
 _INTENT = re.compile(
     r"(?i)(?:(?:ok(?:ay)?|now|next|first|good|great|so|then)\W+)*"
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:going|now|\w+ing)|i need to|we need to|want me to|would you like"
+    r"|i (?:now )?have (?:a clear|the full|a complete|all the|everything)\b"
     r"|should i|shall i|if you|feel free|once you|say the word|tell me|here(?:['’]s| is| are) (?:what|a |the |my ))"
 )
-_BREAKDOWN = re.compile(r"API Error\b|You've hit your \w* ?limit|Prompt is too long")  # the host, in the agent's role
+_BREAKDOWN = re.compile(  # the host, in the agent's role
+    r"API Error\b|[^.\n]{1,40}\. API Error: |You've hit your \w* ?limit|Prompt is too long"
+)
 _ASSENT = re.compile(r"(?i)(?:all )?(?:done|perfect|great|excellent|ok(?:ay)?|sure|got it)\s*(?:[,:;!—–]|- )\s*")
 
 
@@ -77,6 +80,11 @@ def is_request(prompt: str) -> bool:
         text = text[command.end() :]
     substance = _substance(text)
     return substance > 1 or (substance == 1 and len(text.split()) > 2)
+
+
+def is_report(reply: str) -> bool:
+    """Whether it states anything, as a plan, a question or the host's own error does not."""
+    return not _BREAKDOWN.match(reply) and any(_statements(reply))
 
 
 def outcome(replies: Sequence[str], room: int = 200) -> str:

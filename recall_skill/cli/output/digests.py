@@ -1,6 +1,7 @@
 """A digest of some days, and a file's history, on the screen and as JSON."""
 
 import itertools
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -14,7 +15,9 @@ from tiers.sources.projects import project_of
 from tiers.text.gist import clipped
 
 _HEADING, _OUTCOME = 110, 200  # characters
-_FILES = 5
+_FILES, _COMMITS = 5, 3
+_SCRATCH = r"(?i)(?:/private)?/(?:tmp|var/tmp|var/folders)/|.*/\.claude/(?:plans|projects)/|.*/AppData/Local/Temp/"
+_LONG_ADDRESS = r"https?://([^/\s]+)/\S{16,}/([^/\s]+)"
 
 
 def print_listing_json(key: str, reply: Reply, **more: Any) -> None:
@@ -61,6 +64,7 @@ def write_history(screen: Screen, reply: Reply, today: date, flags: str) -> None
             if work.more and not at:
                 screen.line((f"… and {counted(work.more, 'more change')} …", "dim"), indent=2)
             asked = request
+        _write_commits(screen, work, 2)
         if work.files:
             screen.line((f"Changed: {_some(work.files)}", "dim"), indent=2, hang=2)
     if screen.terminal:
@@ -70,8 +74,10 @@ def write_history(screen: Screen, reply: Reply, today: date, flags: str) -> None
 
 def _entry(hit: Hit) -> dict[str, Any]:
     work = hit.work or Work()
-    request, outcome = work.gists[-1] if work.gists else Gist("", "")
-    return hit.to_dict() | {"request": request or None, "outcome": outcome or None, "files": work.files}
+    told = work.gists or (Gist("", ""),)
+    outcome = next((one.outcome for one in reversed(told) if one.outcome), None)
+    lists = {"files": work.files, "commits": work.commits, "pull_requests": work.pull_requests}
+    return hit.to_dict() | {"request": told[0].request or None, "outcome": outcome} | lists
 
 
 def _day(screen: Screen, day: date | None, today: date) -> str:
@@ -97,17 +103,41 @@ def _words(hit: Hit) -> tuple[str, str]:
     request, outcome = hit.work.gists[0] if hit.work and hit.work.gists else Gist("", "")
     if not (hit.title or request):
         return outcome or clipped(hit.text, _OUTCOME), ""
-    return clipped(hit.title or request, _HEADING), clipped(outcome, _OUTCOME) if request else outcome
+    return _line(hit.title or request, _HEADING), _line(outcome, _OUTCOME) if request else outcome
+
+
+def _line(text: str, room: int) -> str:
+    """It ends with a sentence if that loses little."""
+    if len(text) > room:
+        text = re.sub(_LONG_ADDRESS, r"\1/…/\2", text)
+    ends = [end.start() + 1 for end in re.finditer(r"[.?!] ", text[: room + 1])] if len(text) > room else []
+    return text[: ends[-1]] if ends and ends[-1] > room // 2 else clipped(text, room)
 
 
 def _write_entry(screen: Screen, hit: Hit, runs: int) -> None:
     work, (heading, outcome) = hit.work or Work(), _words(hit)
-    facts = ", ".join(filter(None, (hit.agent, hit.platform, counted(runs, "automatic run") * bool(runs), work.name)))
+    automatic = f"{runs} automatic runs" if runs > 1 else "automatic" * runs
+    facts = ", ".join(filter(None, (hit.agent, hit.platform, automatic, work.name)))
     screen.line("- ", (heading, "bold"), (facts and f" ({facts})", "dim"), indent=2, hang=2)
-    if outcome:
+    if outcome and not work.settled:
         screen.line(outcome, indent=4)
-    if work.files:
-        screen.line((f"Changed: {_some(_short(work.files))}", "dim"), indent=4, hang=2)
+    # Where later work was committed, the commits say more than the last request does.
+    for request, ending in () if work.commits else work.gists[1:]:
+        screen.line(("Last asked: ", "dim"), _line(request, _HEADING), indent=4, hang=2)
+        if ending:
+            screen.line(_line(ending, _OUTCOME), indent=6)
+    _write_commits(screen, work, 4)
+    if files := [path for path in work.files if not (hit.cwd and re.match(_SCRATCH, path))]:
+        screen.line((f"Changed: {_some(_short(files))}", "dim"), indent=4, hang=2)
+
+
+def _write_commits(screen: Screen, work: Work, indent: int) -> None:
+    if work.commits:
+        screen.line(("Committed: ", "dim"), _some(work.commits, _COMMITS, "; "), indent=indent, hang=2)
+    if work.pull_requests:
+        numbers = [f"#{address.rpartition('/')[2]}" for address in work.pull_requests]
+        opened = work.pull_requests[0] if len(numbers) == 1 else f"pull requests {_some(numbers)}"
+        screen.line(("Opened: ", "dim"), opened, indent=indent, hang=2)
 
 
 def _of_group(hit: Hit) -> str:
@@ -116,14 +146,17 @@ def _of_group(hit: Hit) -> str:
 
 
 def _short(paths: Sequence[str]) -> list[str]:
-    """By name, with its folder where two that are shown share one."""
-    names = [path.rpartition("/")[2] for path in paths]
-    twice = {name for name in names[:_FILES] if names[:_FILES].count(name) > 1}
-    return ["/".join(path.split("/")[-2:]) if name in twice else name for path, name in zip(paths, names, strict=True)]
+    """By name, and where two that are shown share one, with the nearest folder that tells them apart."""
+    shown, names = [path.split("/") for path in paths[:_FILES]], []
+    for parts in shown:
+        namesakes = [other for other in shown if other[-1] == parts[-1] and other is not parts]
+        depth = next((n for n in range(1, len(parts)) if all(one[-n:] != parts[-n:] for one in namesakes)), len(parts))
+        names.append("/".join(parts[-depth:]))
+    return [*names, *paths[_FILES:]]
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_FILES]) + f" and {len(names) - _FILES} more" * (len(names) > _FILES)
+def _some(names: Sequence[str], most: int = _FILES, joint: str = ", ") -> str:
+    return joint.join(names[:most]) + f"{joint.strip(', ')} and {len(names) - most} more" * (len(names) > most)
 
 
 def _write_next_steps(screen: Screen, hits: Iterable[Hit], flags: str, *, at_line: bool = False) -> None:

@@ -180,6 +180,11 @@ class Catalog:
         )
         return [FileChange(*row) for row in self._rows(sql, exactly=path, own=project, **file_values(relative))]
 
+    def changed_names(self, initial: str) -> list[str]:
+        """The names, in lower case, that start with this letter."""
+        sql = "SELECT DISTINCT name FROM changes WHERE name >= :a AND name < :a || char(1114111) AND {sessions}"
+        return self._column(sql, a=initial)
+
     def changes_in(self, session: str) -> list[FileChange]:
         sql = "SELECT session, key, place, time, path, relative FROM changes WHERE key IN " + _LISTED
         keys = self.chunk_keys(session) if self.conversation(session) else []
