@@ -29,7 +29,8 @@ def test_it_is_reopened_in_its_agent_and_folder(session, folder):
 
 
 def test_print_gives_a_command_for_the_shell(session, folder):
-    assert shlex.split(run("resume", "abcd:2", "--print").out) == [
+    command = run("resume", "abcd:2", "--print").out
+    assert shlex.split(command) == [
         "cd",
         str(folder),
         "&&",
