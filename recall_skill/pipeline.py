@@ -29,7 +29,7 @@ def uncounted(reader: Reader, caller: Caller, request: Request) -> Reply:
     question = parse_question(request.question, today, exact=request.exact)
     check_sizes(request.limit, request.budget)
     filters = request.narrowing.filters(today)
-    return reads.read(reader, caller, lambda view: _reply(view, caller, request, question), filters)
+    return reads.read(reader, caller, lambda view: reply_in(view, caller, request, question), filters)
 
 
 def open_target(
@@ -49,7 +49,7 @@ def open_target(
     return reads.counted(reader, caller, name, reply)
 
 
-def _reply(view: View, caller: Caller, request: Request, question: Question) -> Reply:
+def reply_in(view: View, caller: Caller, request: Request, question: Question) -> Reply:
     gate = Gate(view.settings.confident, view.settings.plateau, request.strict_gate, request.deep)
     limit, budget = request.limit, request.budget
     for text, spans, _ in question.dates:

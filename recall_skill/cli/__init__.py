@@ -10,7 +10,20 @@ from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 COMMANDS = {
     **{
         name: name
-        for name in ("setup", "ask", "log", "file", "resume", "dates", "tags", "show", "grep", "extract", "stats")
+        for name in (
+            "setup",
+            "ask",
+            "browse",
+            "log",
+            "file",
+            "resume",
+            "dates",
+            "tags",
+            "show",
+            "grep",
+            "extract",
+            "stats",
+        )
     },
     "import": "import_",
     "sync": "sync",

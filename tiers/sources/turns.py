@@ -29,6 +29,7 @@ class Turn(NamedTuple):
     act: str = ""  # of a call and its output: ran, read or changed
     changed: tuple[str, ...] = ()  # the paths that a call wrote to
     failed: bool = False
+    call: Call | None = None  # the same object for a call and its output
 
 
 def turns_of(transcript: Transcript) -> Iterator[Turn]:
@@ -45,7 +46,7 @@ def turns_of(transcript: Transcript) -> Iterator[Turn]:
             if text and not text.isspace():
                 role = CALL if part else ROLES.index(message.role)
                 deed = deeds.get(id(call), ("", (), False))
-                yield Turn(role, text, time, message.line, message.offset, part, message.retold, *deed)
+                yield Turn(role, text, time, message.line, message.offset, part, message.retold, *deed, call)
 
 
 def _deed(call: Call) -> tuple[str, tuple[str, ...]]:

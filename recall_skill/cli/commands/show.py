@@ -1,3 +1,4 @@
+import shlex
 from typing import Annotated
 
 import typer
@@ -6,10 +7,15 @@ from recall_skill.cli import options
 from recall_skill.cli.asking import moment_of
 from recall_skill.cli.homes import home_flags, reader_at
 from recall_skill.cli.output.replies import ReplyScreen, print_reply_json
+from recall_skill.cli.output.screen import in_utf_8, read_by_agent, warn
 from recall_skill.hosts.environment import current_caller
 from recall_skill.pipeline import AROUND, open_target
+from recall_skill.present.single_tier import as_span
 from recall_skill.question.parse import parse_question
+from recall_skill.reading import Reading, read_session
+from recall_skill.reply import Reply
 from tiers.rails.errors import RecallError
+from tiers.rails.fence import fenced
 
 
 def command(
@@ -23,19 +29,62 @@ def command(
     ],
     around: Annotated[int, typer.Option(min=0, metavar="N", help="Turns before LINE; twice as many follow.")] = AROUND,
     budget: Annotated[int | None, typer.Option(metavar="N", help="The most characters. Default: all.")] = None,
+    tools: Annotated[bool, typer.Option("--tools", help="Unfold each tool call, with its output.")] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print it as a Markdown document.")] = False,
     now: options.Now = None,
     as_json: options.Json = False,
     home: options.HomeOption = None,
     profile: options.Profile = None,
 ) -> int:
-    """Read a day's episodes (L3) or one transcript (L5)."""
-    moment = moment_of(now)
-    if len(target) > 2 and not parse_question(" ".join(target), moment.date()).dates:
+    """Read a day's episodes (L3) or one transcript (L5).
+
+    In a terminal a conversation is paged, with each tool call folded to a line. A pipe gets every turn in full.
+    """
+    moment, name, flags = moment_of(now), " ".join(target), home_flags(home, profile)
+    if len(target) > 2 and not parse_question(name, moment.date()).dates:
         raise RecallError('show takes a date or a session; to search for this, use `recall ask "show …"`')
-    caller = current_caller()._replace(now=moment)
-    reply = open_target(reader_at(home, profile), caller, " ".join(target), around, budget)
+    if markdown and (as_json or budget is not None):
+        raise RecallError(f"choose one of --markdown and {'--json' if as_json else '--budget'}")
+    caller, screen = current_caller()._replace(now=moment), ReplyScreen(flags, moment.date())
+    laid_out = markdown or (screen.terminal and not as_json and budget is None)
+    if laid_out and not as_span(name, moment.date()):
+        reading, warnings = read_session(reader_at(home, profile), caller, name, around)
+        if markdown:
+            _export(reading, tools)
+        else:
+            _page(screen, reading, tools)
+        warn(warnings)
+        return 0
+    reply = open_target(reader_at(home, profile), caller, name, around, budget)
     if as_json:
         return print_reply_json(reply)
-    screen = ReplyScreen(home_flags(home, profile), moment.date(), commands=reply.trail[0].tier != "L5")
-    screen.listing(reply)
+    if markdown and reply.hits:
+        _export(reply, tools)
+    else:
+        screen.commands = reply.trail[0].tier != "L5"
+        screen.listing(reply)
     return screen.finish(reply)
+
+
+def _export(what: Reading | Reply, tools: bool) -> None:
+    from recall_skill.cli.output import markdown
+
+    text = markdown.of_days(what) if isinstance(what, Reply) else markdown.of_conversation(what, tools=tools)
+    in_utf_8()
+    print(fenced(text) if read_by_agent() else text)
+
+
+def _page(screen: ReplyScreen, reading: Reading, tools: bool) -> None:
+    from rich.text import Text
+
+    from recall_skill.cli.output.conversations import Layout
+
+    layout, name = Layout(screen.width, screen.today, tools=tools), shlex.quote(reading.name)
+    offers = {
+        f"All of it: recall show {name}": reading.before or reading.after,
+        f"Unfold the tools: recall show {name} --tools": not tools and any(one.is_tool for one in reading.entries),
+        f"Carry on: recall resume {name}": reading.entries,
+    }
+    hints = [Text(offer + screen.flags, "dim") for offer, fits in offers.items() if fits]
+    rows = [*layout.heading(reading), Text(), *layout.page(reading).rows]
+    screen.show_rows([*rows, Text(), *hints] if hints else rows)

@@ -148,13 +148,13 @@ def _glimpse(text: str, terms: Collection[str], room: int) -> str:
     best = max(lines, key=lambda line: len(set(words.present(line)).intersection(terms)))
     if len(best) <= room:
         return best
-    first = next((found.start() for found in _matches(best, terms)), 0)
+    first = next((found.start() for found in matches_in(best, terms)), 0)
     start = min(first, best.find(" ", min(first - room // 4, len(best) - room)) + 1) if first > room // 2 else 0
     part = "…" * bool(start) + best[start:]
     return part if len(part) <= room else re.sub(r"\s+\S{0,20}$", "", part[: room - 1]) + "…"
 
 
-def _matches(line: str, terms: Collection[str]) -> Iterator[re.Match[str]]:
+def matches_in(line: str, terms: Collection[str]) -> Iterator[re.Match[str]]:
     for found in re.finditer(r"[^\W_]+", line) if terms else ():
         if words.is_unspaced(found[0]) or (not found[0].isascii() and len(words.terms(found[0])) > 1):
             inside = "|".join(re.escape(term) for term in terms)
@@ -166,7 +166,7 @@ def _matches(line: str, terms: Collection[str]) -> Iterator[re.Match[str]]:
 def _highlighted(line: str, terms: Collection[str]) -> Iterator[Piece]:
     done = speaker.end() if (speaker := re.match(_SPEAKER, line)) else 0
     yield line[:done], "dim"
-    for found in _matches(line, terms):
+    for found in matches_in(line, terms):
         if found.start() >= done:
             yield line[done : found.start()]
             yield found[0], "bold yellow"

@@ -15,6 +15,7 @@ from tiers.rails.fence import defused, fenced
 from tiers.rails.masks import inert
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.text import Text
 
 Piece = str | tuple[str, str]  # text, or text and its style
@@ -45,7 +46,7 @@ class Screen:
     def show(self, *, page: bool = True, history: bool = False) -> None:
         """`history` marks recalled text, which an agent's shell gets inside the fence."""
         if self.terminal:
-            self._show_styled(page)
+            self.show_rows(self.rendered(), page=page)
         elif self._lines:
             text = "\n".join((" " * indent + "".join(t for t, _ in line)).rstrip() for indent, _, line in self._lines)
             print(fenced(text) if history and read_by_agent() else text)
@@ -55,28 +56,29 @@ class Screen:
         from rich.console import Console
         from rich.text import Text
 
-        console, rows = Console(), []
-        for indent, hang, pieces in self._lines:
-            text = Text.assemble(*pieces)
-            text.expand_tabs(4)
-            room = max(20, self.width - indent)
-            if hang is not None and text.cell_len > room:
-                first = text.wrap(console, room)[0]
-                rest = text[len(text.plain) - len(text.plain[len(first.plain.rstrip()) :].lstrip()) :]
-                wrapped = [first, *(Text(" " * hang) + row for row in rest.wrap(console, max(20, room - hang)) if row)]
-            else:
-                wrapped = [text]
-            for row in wrapped:
-                row.rstrip()
-                rows.append(Text(" " * indent) + row)
-        return rows
+        console, lines = Console(), ((Text.assemble(*pieces), indent, hang) for indent, hang, pieces in self._lines)
+        return [row for line in lines for row in wrapped(console, *line, self.width)]
 
-    def _show_styled(self, page: bool) -> None:
-        rows = self.rendered()
+    def show_rows(self, rows: "list[Text]", *, page: bool = True) -> None:
+        """On a terminal, for rows that are already styled and wrapped."""
         if page and self.interactive and len(rows) >= self.height:
             at_terminal(functools.partial(_print_styled, rows, paged=True))
         elif rows:
             _print_styled(rows)
+
+
+def wrapped(console: "Console", text: "Text", indent: int, hang: int | None, width: int) -> "list[Text]":
+    from rich.text import Text
+
+    text.expand_tabs(4)
+    room, rows = max(20, width - indent), [text]
+    if hang is not None and text.cell_len > room:
+        first = text.wrap(console, room)[0]
+        rest = text[len(text.plain) - len(text.plain[len(first.plain.rstrip()) :].lstrip()) :]
+        rows = [first, *(Text(" " * hang) + row for row in rest.wrap(console, max(20, room - hang)) if row)]
+    for row in rows:
+        row.rstrip()
+    return [Text(" " * indent) + row for row in rows]
 
 
 def _print_styled(rows: "list[Text]", *, paged: bool = False) -> None:

@@ -1,0 +1,160 @@
+"""What `recall browse` lists and previews. None of it is counted, except a conversation that is opened."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from counter.writer import TierRead
+from recall_skill import pipeline, reads
+from recall_skill.caller import Caller
+from recall_skill.present.answers import reply_with
+from recall_skill.present.wording import searched_in_words
+from recall_skill.present.work import request_of
+from recall_skill.question.parse import parse_question
+from recall_skill.reading import Reading, reading_of
+from recall_skill.reply import Hit, Reasons, Reply
+from recall_skill.request import MAX_LIMIT, Narrowing, Request
+from recall_skill.search.gate import Gate, Trail
+from tiers import exchanges, spelling
+from tiers import l5_transcript as transcript
+from tiers.index.catalog.values import Conversation
+from tiers.index.schema import PROSE
+from tiers.reader import Reader
+from tiers.scope import Filters
+from tiers.semantic.consult import model_folder
+from tiers.text import gist, words
+from tiers.text.days import day_at
+from tiers.view import View
+
+T = TypeVar("T")
+
+PAGE = 30  # rows that are fetched at a time
+_TITLE = 160
+_TEXT = 400  # characters of each hit
+_COMPLETIONS = 200
+_CATCH_UP_SECONDS = 5
+
+
+class Row(NamedTuple):
+    hit: Hit
+    title: str
+
+
+class Listing(NamedTuple):
+    rows: list[Row]
+    terms: tuple[str, ...] = ()  # what to highlight
+    note: str = ""
+    more: bool = False  # a higher limit may list more
+    unsure: bool = False  # the models are installed, and might do better than the words did
+
+
+class Browser:
+    """For one thread at a time."""
+
+    def __init__(self, reader: Reader, caller: Caller) -> None:
+        self.reader, self.caller, self.today = reader, caller, reads.today_of(caller)
+        self._caught_up = -float("inf")
+        self._titles: dict[Conversation, str] = {}
+        self._latest: tuple[int, Reading] | None = None
+
+    def names(self, of: str) -> dict[str, int]:
+        """Each `project` or `agent`, with its number of conversations."""
+        return self._read(lambda view: view.catalog.names(of))
+
+    def search(self, typed: str, narrowing: Narrowing, limit: int = PAGE, *, models: bool = False) -> Listing:
+        """With nothing typed, the latest conversations. The models are too slow for every keystroke."""
+        limit = min(limit, MAX_LIMIT)
+
+        def read(view: View) -> Listing:
+            installed = model_folder(view.home, view.settings) is not None
+            view.settings = view.settings._replace(semantic=view.settings.semantic and models)
+            reply = self._found(view, typed, limit) if typed.strip() else _latest(view, limit)
+            rows = [self._row(view, hit) for hit in reply.hits]
+            note = "; ".join(reply.warnings) or ("" if rows else searched_in_words(reply.searched))
+            unsure = installed and not models and bool(typed.strip()) and reply.confidence < view.settings.confident
+            return Listing(rows, reply.reasons.terms, note, limit == len(rows) < MAX_LIMIT, unsure)
+
+        return self._read(read, narrowing.filters(self.today))
+
+    def reading(self, session: str, *, opened: bool = False) -> Reading:
+        def read(view: View) -> Reading:
+            conversation, commits = transcript.resolve(view, session), view.catalog.commits()
+            if not self._latest or (self._latest[0], self._latest[1].conversation) != (commits, conversation):
+                self._latest = commits, reading_of(view, conversation)
+            return self._latest[1]
+
+        began, reading = time.perf_counter(), self._read(read)
+        if opened:
+            reads.count(self.reader, self.caller, session, [TierRead("L5", 1, (time.perf_counter() - began) * 1000)])
+        return reading
+
+    def _found(self, view: View, typed: str, limit: int) -> Reply:
+        """A last word that is still being typed is completed, or else left out until it matches something."""
+
+        def ask(text: str) -> Reply:
+            request = Request(text, deep=True, limit=limit, budget=limit * _TEXT)
+            return pipeline.reply_in(view, self.caller, request, parse_question(text, self.today))
+
+        last = re.search(r"(?:^|(?<=\s))[^\W\d_]{1,40}\Z", typed)
+        if not last or words.is_unspaced(last[0]) or last[0].lower() not in self._searched_words(typed):
+            return ask(typed)
+        before = typed[: last.start()]
+        if whole := _completed(view, last[0].lower()):
+            return ask(before + whole)
+        reply = ask(typed)
+        return reply if reply.hits or not before.strip() or len(last[0]) > 3 else ask(before)
+
+    def _searched_words(self, typed: str) -> set[str]:
+        """Not those of a date, or that only frame the question."""
+        return {word.lower() for word in parse_question(typed, self.today).spelled.values()}
+
+    def _row(self, view: View, hit: Hit) -> Row:
+        if not hit.quoted:  # its text may repeat a completed word, which nobody typed
+            return Row(replace(hit, text=""), "A group chat")
+        if not (conversation := view.catalog.conversation(hit.session)):
+            return Row(hit, gist.clipped(hit.text, _TITLE))
+        if conversation not in self._titles:
+            request = None if hit.title else request_of(exchanges.of_session(view, conversation.session))
+            self._titles[conversation] = hit.title or gist.request([request.text] if request else [], _TITLE)
+        return Row(hit, self._titles[conversation] or conversation.session)
+
+    def _read(self, use: Callable[[View], T], filters: Filters = Filters()) -> T:
+        self.reader.followed = time.monotonic() - self._caught_up < _CATCH_UP_SECONDS
+        try:
+            return reads.read(self.reader, self.caller, use, filters)
+        finally:
+            self._caught_up = self._caught_up if self.reader.followed else time.monotonic()
+
+
+def _latest(view: View, limit: int) -> Reply:
+    """A subagent's work is part of its parent's, so it is found by searching and not listed."""
+    hits: list[Hit] = []
+    if span := view.filters.span:
+        times = {session: moment for moment, session in view.catalog.moments(span)}
+        sessions = sorted(times, key=times.__getitem__, reverse=True)
+    else:
+        times, sessions = {}, view.catalog.newest_sessions(50 * limit)
+    for conversation in filter(None, map(view.catalog.conversation, sessions)):
+        if conversation.about.kind != "subagent":
+            hits.append(Hit.of("L5", day_at(times.get(conversation.session, conversation.end)), conversation, None, ""))
+        if len(hits) == limit:
+            break
+    trail = Trail()
+    trail.record("L1", len(hits), 0.0, time.perf_counter())
+    return reply_with(view, Gate(), hits, trail, Reasons())
+
+
+def _completed(view: View, start: str) -> str:
+    """The commonest word that starts so, unless it is a word already."""
+
+    def held(word: str) -> int:
+        return max((max(spelling.count(view, term)) for term in words.terms(word)), default=0)
+
+    if held(start):
+        return ""
+    found = view.catalog.words_holding(words.folded(start), _COMPLETIONS, starts=True, ends=False)
+    if found is None:
+        found = [term for term, _ in view.chunks.starting(start, PROSE, 1)]
+    return max((word for word in sorted(found) if word.isalpha() and word.startswith(start)), key=held, default="")
