@@ -39,11 +39,28 @@ def worked(home, tmp_path, monkeypatch):
         "Is the glaze fine now?",
         session=KILN,
         platform="claude-code",
-        written_by="recall", format=2, about={"project": "kiln", "cwd": str(tmp_path / "kiln"), "title": "Cracked glaze"},
+        written_by="recall",
+        format=2,
+        about={"project": "kiln", "cwd": str(tmp_path / "kiln"), "title": "Cracked glaze"},
     )
     ferry = "Print the ferry timetable.", "The glaze of ice delays the ferry."
-    home.session("2026-04-21 10:00", *ferry, session=FERRY, platform="codex", written_by="recall", format=2, about={"project": "harbour"})
-    home.session("2026-04-10 11:00", f"Zeppelins {ODD}", "飞艇和绳索，" * 40, written_by="recall", format=2, about={"title": f"Zeppelins {ODD}"})
+    home.session(
+        "2026-04-21 10:00",
+        *ferry,
+        session=FERRY,
+        platform="codex",
+        written_by="recall",
+        format=2,
+        about={"project": "harbour"},
+    )
+    home.session(
+        "2026-04-10 11:00",
+        f"Zeppelins {ODD}",
+        "飞艇和绳索，" * 40,
+        written_by="recall",
+        format=2,
+        about={"title": f"Zeppelins {ODD}"},
+    )
     home.session("2026-03-01 11:00", "The xylophone is a surprise.", platform="signal", chat_type="group")
     return home
 

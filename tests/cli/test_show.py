@@ -25,7 +25,9 @@ def fired(home):
         ANSWER,
         session="fired",
         platform="codex",
-        written_by="recall", format=2, about={"cwd": "/srv/kiln", "project": "kiln", "title": "Cracked *glaze*"},
+        written_by="recall",
+        format=2,
+        about={"cwd": "/srv/kiln", "project": "kiln", "title": "Cracked *glaze*"},
     )
     return home
 

@@ -78,7 +78,7 @@ def wrapped(console: "Console", text: "Text", indent: int, hang: int | None, wid
         rows = [first, *(Text(" " * hang) + row for row in rest.wrap(console, max(20, room - hang)) if row)]
     for row in rows:
         row.rstrip()
-    return [Text(" " * indent) + row for row in rows]
+    return [Text(" " * indent if row else "") + row for row in rows]
 
 
 def _print_styled(rows: "list[Text]", *, paged: bool = False) -> None:
