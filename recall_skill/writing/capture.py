@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from recall_skill.writing.episodes import Diary
+from recall_skill.writing.exclusion import Exclusion
 from recall_skill.writing.sampling import sample
 from recall_skill.writing.store import Store, with_store
 from recall_skill.writing.writer import Writer, as_stored
 from tiers.home.forgotten import forgotten
 from tiers.home.location import Home
+from tiers.home.settings import load_settings
+from tiers.rails.errors import RecallError
 from tiers.rails.repeats import Followed
 from tiers.sources.files import clean_id
 from tiers.sources.model import Message, Transcript
@@ -39,6 +42,15 @@ def capture(home: Home, offered: Transcript, turn: Sequence[Message] = (), turn_
         return Captured(added, known)
 
     return with_store(home, job)
+
+
+def is_excluded(home: Home, offered: Transcript) -> bool:
+    """Whether it began in an excluded folder. Settings that cannot be read exclude nothing, so that no turn is lost."""
+    try:
+        folders = load_settings(home).exclude if offered.about.cwd else ()
+    except RecallError:
+        return False
+    return Exclusion(folders).covers(offered)
 
 
 def continues(home: Home, offered: Transcript) -> None:

@@ -88,3 +88,14 @@ def test_in_a_chat_recalled_text_cannot_send_a_file_or_ping_anyone(home):
     assert words in code.replace("\u2060", "")
     assert [live for live in ("MEDIA:", "![", "@everyone", "<!here") if live in code] == []
     assert words in job(home, "slash", text="the quarterly report")
+
+
+@pytest.mark.parametrize(
+    ("settings", "projects"),
+    [("", ["shop"]), ('exclude = ["/work"]', []), ('exclude = ["/work/sho"]', ["shop"])],
+)
+def test_a_captured_conversation_names_its_project_unless_that_is_excluded(home, settings, projects):
+    home.write("recall.toml", settings)
+    turn = {"id": "t", "earlier": [], "messages": [{"role": "user", "content": "Sell the canoe."}]}
+    job(home, "capture", session="s", parent="", platform="cli", folder="/work/shop", turns=[turn])
+    assert [hit.project for hit in home.ask("canoe").hits] == projects

@@ -97,20 +97,29 @@ def _count(home: Home, request: Request) -> None:
 
 
 def _capture(home: Home, request: Request) -> None:
-    from recall_skill.writing.capture import capture, continues
+    import dataclasses
+
+    from recall_skill.writing.capture import capture, continues, is_excluded
     from tiers.rails.chats import Chat
     from tiers.sources.hermes import message
-    from tiers.sources.model import Transcript
+    from tiers.sources.model import About, Transcript
 
     variables = request["variables"]
     platform, chat_id, key = (variables.get(f"HERMES_SESSION_{name}") for name in ("PLATFORM", "CHAT_ID", "KEY"))
     chat = Chat.of(platform or request["platform"], "", chat_id, key)
     chat = chat if chat.messaging else Chat(chat.platform)
+    offered = Transcript(request["session"], chat, parent=request["parent"])
+    if folder := request.get("folder"):  # a plugin from before an upgrade sends none
+        from tiers.sources.projects import project_of
+
+        offered.about = About(folder, project_of(folder))
+    if is_excluded(home, offered):
+        return
     if not request["turns"]:
-        continues(home, Transcript(request["session"], chat, parent=request["parent"]))
+        continues(home, offered)
     for turn in request["turns"]:
         earlier, latest = (list(filter(None, map(message, turn[part]))) for part in ("earlier", "messages"))
-        capture(home, Transcript(request["session"], chat, None, earlier, request["parent"]), latest, turn["id"])
+        capture(home, dataclasses.replace(offered, messages=earlier), latest, turn["id"])
 
 
 def _summary(home: Home, request: Request) -> str | None:

@@ -25,6 +25,7 @@ def test_a_fact_and_a_failing_command_come_back_dated_in_the_next_conversation(h
     header, *lines = map(json.loads, first.read_text().splitlines())
     day = lines[0]["timestamp"][:10]
     assert (header["platform"], stat.S_IMODE(first.stat().st_mode)) == ("cli", 0o600)
+    assert header["about"]["cwd"] == str(home.path.parent)
     assert re.search(r"- recall: Use when asked about past chats", hermes.model.last("system"))
     assert eventually(lambda: "Outcome: The route table is broken." in hermes.episodes())
     assert f"session: {first.stem}\n" in hermes.episodes()

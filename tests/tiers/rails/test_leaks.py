@@ -5,7 +5,8 @@ import random
 from types import SimpleNamespace
 
 import pytest
-from homes import HomeOnDisk, run, terminal, tool_use
+from homes import HomeOnDisk, jsonl, run, terminal, tool_use
+from logs import claude
 
 from recall_skill.cli import options
 
@@ -89,6 +90,29 @@ def test_nor_after_an_import_and_no_secret_is_stored(home, tmp_path):
     assert leaked(imported.out + imported.err + everything(copy, chance, tmp_path / "out")) == []
     assert leaked("".join(path.read_text() for path in copy.path.glob("episodes/*"))) == []
     stored = b"".join(path.read_bytes() for path in copy.path.rglob("*") if path.is_file()).decode("latin-1")
+    assert fragments(stored, KEY_BODY, PASSWORD, size=8) == []
+
+
+def test_nor_in_what_is_known_about_a_conversation(home, tmp_path):
+    """Its folder, project, branch, title and files, in every command that names them."""
+    planted = f"{SECRETS[0]} {PERSONAL[2]} {PERSONAL[0]}"
+    where = {"cwd": f"/work/{planted}", "gitBranch": f"fix/{SECRETS[0]}/{PERSONAL[2]}"}
+    edit = {"type": "tool_use", "id": "t", "name": "Write", "input": {"file_path": f"/work/{planted}/boiler.py"}}
+    rows = [
+        claude("user", "Check the boiler valve.", **where),
+        claude("assistant", [edit], **where),
+        claude("user", [{"type": "tool_result", "tool_use_id": "t", "content": "ok"}], **where),
+        claude("assistant", "The boiler holds.", **where),
+        {"type": "custom-title", "customTitle": f"boiler {planted} {SECRETS[2]}"},
+    ]
+    assert home.run("import", home.write(tmp_path / "logs/c1.jsonl", jsonl(rows))).status == 0
+    commands = [("ask", "boiler valve", "--explain"), ("ask", "1 April 2026"), ("grep", "boiler"), ("show", "c1")]
+    commands += [("log", "2026-04-01"), ("file", "boiler.py"), ("resume", "c1", "--print"), ("show", "2026-04-01")]
+    commands += [("ask", "boiler", f"--{name}", "fox") for name in ("project", "branch", "file")]
+    commands += [("forget", "c1", "--dry-run"), ("doctor",), ("tags",)]
+    said = "".join(part for command in commands for more in ([], ["--json"]) for part in home.run(*command, *more)[1:])
+    assert ("boiler.py" in said, "[masked email]" in said, leaked(said.replace(str(tmp_path), ""))) == (True, True, [])
+    stored = b"".join(path.read_bytes() for path in home.path.rglob("*") if path.is_file()).decode("latin-1")
     assert fragments(stored, KEY_BODY, PASSWORD, size=8) == []
 
 

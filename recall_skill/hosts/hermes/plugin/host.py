@@ -58,6 +58,16 @@ def has_memory(platform: str) -> bool:
     return platform not in ("subagent", "cron", "curator") and os.environ.get("HERMES_IGNORE_RULES") != "1"
 
 
+def folder(platform: str) -> str:
+    """Where the work is done, by Hermes's own rule: only a terminal with a local shell has such a place."""
+    if platform != "cli" or os.environ.get("TERMINAL_ENV", "").strip().lower() not in ("", "local"):
+        return ""
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""
+
+
 def prefetch_is_on() -> bool:
     try:
         return tomllib.loads((home() / "recall.toml").read_text("utf-8-sig")).get("prefetch") is True

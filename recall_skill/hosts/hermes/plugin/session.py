@@ -10,8 +10,9 @@ _UNSAVED_KEPT = 20
 
 
 class Session:
-    def __init__(self, session_id: str, home: Path, platform: str, parent: str = "") -> None:
+    def __init__(self, session_id: str, home: Path, platform: str, parent: str = "", folder: str = "") -> None:
         self.id, self.home, self.platform, self.parent = session_id, str(home), platform, parent
+        self.folder = folder
         self.variables: dict[str, str] = {}
         self.turn: Turn | None = None  # the latest
         self.injected: list[str] = []
@@ -40,6 +41,7 @@ class Session:
             **self.request(),
             "parent": self.parent,
             "platform": self.platform,
+            "folder": self.folder,
             "turns": [turn.as_request() for turn in self._unsaved],
         }
         self.saving = runner.begin("capture", request, self.turn.id if self.turn else "")
