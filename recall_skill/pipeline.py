@@ -14,6 +14,7 @@ from recall_skill.search.gate import Gate
 from recall_skill.search.tier_reads import asked_in
 from tiers.notices import Kind
 from tiers.reader import Reader
+from tiers.scope import Filters
 from tiers.view import View
 
 AROUND = 5
@@ -29,6 +30,8 @@ def uncounted(reader: Reader, caller: Caller, request: Request) -> Reply:
     question = parse_question(request.question, today, exact=request.exact)
     check_sizes(request.limit, request.budget)
     filters = request.narrowing.filters(today)
+    if question.dates and question.terms:
+        question, filters = _by_name(reader, caller, question, filters)
     return reads.read(reader, caller, lambda view: reply_in(view, caller, request, question), filters)
 
 
@@ -47,6 +50,22 @@ def open_target(
         own = reads.with_own(caller)
         reply = reads.read(reader, own, lambda view: single_tier.open_session(view, name, around, budget))
     return reads.counted(reader, caller, name, reply)
+
+
+def _by_name(reader: Reader, caller: Caller, question: Question, filters: Filters) -> tuple[Question, Filters]:
+    """A date with only a project's or an agent's name asks for that one's digest, if it has any."""
+    from recall_skill.question.whose_work import without_name
+
+    if filters.project or filters.platform or not (named := without_name(question, reads.today_of(caller))):
+        return question, filters
+    from tiers.activity import activity_during
+
+    name, rest = named
+    platform = "claude-code" if name == "claude" else name
+    for narrower in (filters._replace(project=name), filters._replace(platform=platform)):
+        if reads.read(reader, caller, lambda view: activity_during(view, rest.spans), narrower):
+            return rest, narrower
+    return question, filters
 
 
 def reply_in(view: View, caller: Caller, request: Request, question: Question) -> Reply:

@@ -139,10 +139,10 @@ def _hit(view: View, one: Activity, days: Span, room: int, *, alone: bool) -> tu
         return replace(unquoted, work=Work(conversation.session)), alone or not episode
     summary = (episodes.text_of(view, episode) or "") if episode else ""
     work = _work(view, conversation, days)._replace(gists=(Gist("", gist.clipped(summary, _SUMMARY)),))
-    # What a person or a model wrote says more than the turns do. recall's own extract may be of other days too.
+    # What a person or a model wrote says more than the turns do. recall's own extract tells of one day.
     written = bool(episode and not episode.extract)
     hit: Hit | None = None
-    if episode and (written or not conversation or (len(summary) <= room and _within(conversation, days))):
+    if episode and (written or not conversation or (len(summary) <= room and days.first == days.last)):
         hit = Hit.of_episode("L3", episode, conversation, clipped(summary, room))
     if hit and (not conversation or (written and not alone)):
         return replace(hit, work=work), False
@@ -161,10 +161,6 @@ def _hit(view: View, one: Activity, days: Span, room: int, *, alone: bool) -> tu
     elif alone and own and hit.text and room - len(hit.text) > 100:
         hit = replace(hit, text=f"{hit.text}\n{GAP}\n{_outline(own, earlier, room - len(hit.text) - 3)}")
     return replace(hit, work=work), True
-
-
-def _within(conversation: Conversation, days: Span) -> bool:
-    return days.start <= conversation.start and conversation.end < days.end
 
 
 def _work(view: View, conversation: Conversation | None, days: Span) -> Work:

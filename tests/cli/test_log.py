@@ -73,6 +73,24 @@ def test_a_question_that_is_only_a_date_prints_the_same(week):
     assert run("what did we do last week?", "--now", NOW.date()) == log("last week")
 
 
+@pytest.mark.parametrize(
+    ("question", "listed"),
+    [
+        ("what did I do in shop last week?", ["bbbb"]),
+        ("What did we work on last week in the Kiln project", ["aaaa"]),
+        ("what did Claude Code do last week", ["aaaa", "bbbb"]),
+        ("what did we do with claude last week", ["aaaa", "bbbb"]),
+        ("what did we do about the kiln last week", None),
+        ("what did we do on refunds last week", None),
+        ("what did we do in shop yesterday", None),
+        ("which glaze did we fix in kiln last week", None),
+    ],
+)
+def test_a_date_with_a_project_or_an_agent(week, question, listed):
+    reply = week.ask(question)
+    assert ([hit.session[:4] for hit in reply.hits] if reply.listed else None) == listed
+
+
 def test_the_askers_project_comes_first(week):
     assert log("2026-04-14", "--cwd", SHOP).out.splitlines()[1] == "  shop"
 

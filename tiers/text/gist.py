@@ -5,6 +5,7 @@ Every result is plain text on one line. Mask the turns first, since half of a se
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile
 
 _READ = 6000  # characters at the start of a turn; what it is about is said by then
 _REPLIES = 12  # how far back an outcome is looked for
@@ -54,6 +55,11 @@ _INTENT = re.compile(
 )
 _BREAKDOWN = re.compile(  # the host, in the agent's role
     r"API Error\b|[^.\n]{1,40}\. API Error: |You've hit your \w* ?limit|Prompt is too long"
+    r"|Your organization has disabled"
+)
+_CHECKED = re.compile(
+    r"(?i)^(?:all |the )?(?:\d+ )?(?:\w+ )?(?:tests?|checks?|builds?|everything)(?: \w+){0,4}"
+    r" (?:pass(?:e[sd]|ing)?|green|clean)\W*\Z|\bfailures? (?:\S+ ){1,8}pre-existing"
 )
 _ASSENT = re.compile(r"(?i)(?:all )?(?:done|perfect|great|excellent|ok(?:ay)?|sure|got it)\s*(?:[,:;!—–]|- )\s*")
 
@@ -129,7 +135,10 @@ def _wording(prompt: str) -> str:
 
 def _report(reply: str, enough: int) -> str:
     statements: list[str] = []
-    for statement in _statements(reply):
+    every = list(_statements(reply))
+    # That the checks pass is how most reports open. What was done comes after.
+    done = list(dropwhile(_CHECKED.search, every))
+    for statement in done if _substance(" ".join(done)) >= _TELLING else every:
         statements.append(statement)
         if sum(len(_ADDRESS.sub("", text)) for text in statements) >= enough and not statement.endswith(":"):
             break

@@ -90,7 +90,7 @@ def _folded(hits: list[Hit]) -> Iterable[tuple[Hit, int]]:
     runs: dict[object, list[Hit]] = {}
     for hit in hits:
         if hit.work and hit.work.routine:
-            runs.setdefault(_words(hit)[0], []).append(hit)
+            runs.setdefault((hit.platform, _words(hit)[0]), []).append(hit)
         else:
             yield hit, 0
     yield from ((same[-1], len(same)) for same in runs.values())

@@ -60,3 +60,10 @@ def test_any_text_gives_one_line_within_its_room():
         for line in (gist.request([text], room), gist.outcome([text], room)):
             assert len(line) <= room
             assert line == " ".join(line.split())
+
+
+def test_what_was_done_comes_before_the_checks_that_passed():
+    checks = "All 40 tests pass. The only failure is a pre-existing one."
+    done = "Migrations now order tables before the views that read from them."
+    assert gist.outcome([f"{checks}\n\n{done}"]) == done
+    assert gist.outcome([checks]) == checks
