@@ -28,8 +28,9 @@ line a question: `recall sync fails on mobile` searches.
 | `-p, --profile NAME` | A Hermes profile. `--home` wins over it. |
 | `-h, --help` | The command's help. |
 
-With neither `--home` nor `-p`, the home is the one that Hermes would use; `recall doctor` says which, and why. A `DATE`
-is `2026-04-15` or a phrase such as `yesterday`, `15 April` or `last Tuesday`.
+With neither `--home` nor `-p`, the home is `$RECALL_HOME`, or else the one that Hermes would use; `recall doctor` says
+which, and why. A `DATE` is `2026-04-15` or a phrase such as `yesterday`, `15 April` or `last Tuesday`. A `SESSION` is an
+id, or four or more characters from its start.
 
 | Exit status | Meaning |
 |---|---|
@@ -42,7 +43,7 @@ is `2026-04-15` or a phrase such as `yesterday`, `15 April` or `last Tuesday`.
 Matches are highlighted, and each hit shows the command that opens it. When recall is not sure, it lists candidates and
 asks which to read. Output taller than the screen goes to `$MANPAGER`, `$PAGER` or `less`. `NO_COLOR` turns styles off.
 
-Piped output is plain, unwrapped and never prompts. Notes go to stderr. When Hermes runs the command, output is plain
+Piped output is plain, unwrapped and never prompts. Notes go to stderr. When an agent runs the command, output is plain
 too, and recalled text is labelled as history.
 
 `recall --install-completion` sets up your shell to complete commands, options, profiles, tags and dates.
