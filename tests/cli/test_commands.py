@@ -172,6 +172,7 @@ def test_every_command_takes_a_home_and_each_that_reports_takes_json():
     flags = {name: {flag for p in one.params for flag in p.opts} for name, one in leaves(app.build()).items()}
     assert [name for name in flags if not {"--home", "-p", "--profile"} <= flags[name]] == []
     assert {name for name in flags if "--json" not in flags[name]} == {
+        "browse",
         "mcp",
         "hook",
         "semantic",

@@ -1,5 +1,6 @@
 """`recall log`, and a question that is only a date."""
 
+import contextlib
 import json
 import re
 from datetime import date
@@ -9,12 +10,15 @@ import pytest
 from agent_logs import Tool
 from coding import KILN, SHOP, asks, coded, commits, edits, tells
 from homes import NOW, run
+from hypothesis import given
+from hypothesis import strategies as st
 
 from recall_skill import cli
 from recall_skill.caller import Caller
 from recall_skill.hosts import tool
 from recall_skill.question.period import parse_period
 from tiers.home.location import find_home
+from tiers.rails.errors import RecallError
 from tiers.reader import Reader
 
 GLAZE = [asks("Why is the glaze test red?"), edits(f"{KILN}/src/glaze.py"), tells("The kiln ran too hot for cone six.")]
@@ -263,3 +267,12 @@ def test_the_manuals_examples_are_real(week):
     examples = re.findall(r"```console\n\$ recall (.*?)\n(.*?)```", page, re.DOTALL)
     assert [run(*typed.split(), "--now", NOW.date()).out for typed, _ in examples] == [out for _, out in examples]
     assert len(examples) == 2
+
+
+@given(st.lists(st.sampled_from("0 3 31 999 0001 9999 d w .. - / to since before week may 2026-02-28 é".split())))
+def test_any_when_is_days_in_order_or_a_clear_error(pieces):
+    for when in (" ".join(pieces), "".join(pieces)):
+        with contextlib.suppress(RecallError):
+            spans = parse_period(when, NOW.date())
+            assert spans
+            assert all(span.first <= span.last for span in spans)

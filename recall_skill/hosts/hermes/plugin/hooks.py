@@ -183,7 +183,9 @@ class Hooks:
             return self._sessions.get(session_id)
 
     def _open(self, session_id: str, platform: str, parent: str) -> Session:
-        session = Session(session_id, host.home(), platform, parent if parent != session_id else "", host.folder(platform))
+        session = Session(
+            session_id, host.home(), platform, parent if parent != session_id else "", host.folder(platform)
+        )
         with self._lock:
             if before := self._sessions.get(parent):
                 session.variables, session.injected = before.variables, list(before.injected)
