@@ -1,4 +1,4 @@
-"""The files that a run wrote, replayed from its successful `write_file` and `patch` calls."""
+"""The files that a run wrote, replayed from its successful calls to write and edit tools."""
 
 import posixpath
 from collections.abc import Callable
@@ -10,12 +10,20 @@ from tiers.index.catalog.values import Conversation
 from tiers.rails import door
 from tiers.rails.errors import RecallError
 from tiers.rails.secrets import MASK
-from tiers.recovery import patches
+from tiers.recovery import agent_edits, patches
+from tiers.recovery.agent_edits import Change, Deleted, Edited, Moved, Touched, Wrote
+from tiers.sources import actions
 from tiers.sources.cleaning import paired
-from tiers.sources.model import mapping, string
+from tiers.sources.model import Call, Message, mapping, string
+from tiers.sources.projects import is_absolute
 from tiers.sources.records import embedded
+from tiers.sources.registry import PLATFORMS
 from tiers.sources.withheld import WITHHELD, names_forbidden
 from tiers.view import View
+
+_ONLY_PATCHED = "it was only patched; the transcript lacks the rest"
+_UNFIT = "a patch does not fit the text replayed so far, and was left out"
+_WITH_FORBIDDEN = "a patch to it also touched a forbidden file, and was left out"
 
 
 class WrittenFile(NamedTuple):
@@ -33,16 +41,56 @@ def written_files(view: View, conversation: Conversation) -> list[WrittenFile]:
         untyped = setting if conversation.untyped else ""
         raise RecallError(f"session {conversation.session} is a group chat, and is never quoted{untyped}.")
     files: Files = {}
-    for message, call in paired(transcript.load(view, conversation).messages):
-        if message.role != "tool" or call.name not in ("write_file", "patch"):
-            continue
-        result = embedded(message.content)
-        result = mapping(result[0] if isinstance(result, list) and result else result)
-        if message.content == WITHHELD:
-            _withheld(files, mapping(call.arguments))
-        elif result and not result.get("error") and result.get("success") is not False:
-            _replay(files, call.name, mapping(call.arguments), result)
+    by_hermes = conversation.platform not in PLATFORMS
+    run = transcript.load(view, conversation)
+    results = [(message, call) for message, call in paired(run.messages) if message.role == "tool"]
+    if not by_hermes and all(message.time for message, _ in results):
+        results.sort(key=lambda result: result[0].time or 0)  # a subagent's edits are stored once it has reported
+    for message, call in results:
+        arguments = mapping(call.arguments)
+        if call.name in ("write_file", "patch") and arguments.keys().isdisjoint(("file_path", "patchText")):
+            _by_hermes(files, message, call)
+        elif not actions.failed(message):
+            for change in agent_edits.changes_of(call):
+                if not (by_hermes and isinstance(change, Touched)):
+                    _apply(files, change, run.about.cwd, withheld=message.content == WITHHELD)
     return [_judged(file) for file in files.values() if file.path]
+
+
+def _apply(files: Files, change: Change, folder: str, *, withheld: bool) -> None:
+    path = _known_as(files, _under(folder, change.path))
+    known = files.get(path)
+    if isinstance(change, Touched) and change.by_shell:
+        if known and known.content is not None:
+            files[path] = known._replace(problem="a shell command changed, moved or removed it afterwards")
+    elif withheld:
+        files[path] = (known or WrittenFile(path, None))._replace(problem=_WITH_FORBIDDEN)
+    elif isinstance(change, Wrote):
+        files[path] = WrittenFile(path, change.content)
+    elif isinstance(change, Deleted):
+        files[path] = WrittenFile(path, None, "the run deleted it")
+    elif isinstance(change, Moved):
+        destination = _normal(_under(folder, change.to))
+        files[destination] = _judged(files.pop(path))._replace(path=destination)
+    elif not known or known.content is None:
+        files.setdefault(path, WrittenFile(path, None, _ONLY_PATCHED))
+    elif isinstance(change, Edited) and (edited := change.edit(known.content)) is not None:
+        files[path] = known._replace(content=edited)
+    else:
+        files[path] = known._replace(problem=_UNFIT if isinstance(change, Edited) else "an edit cannot be replayed")
+
+
+def _under(folder: str, path: str) -> str:
+    return path if is_absolute(path) or path.startswith("~") else posixpath.join(folder, path)
+
+
+def _by_hermes(files: Files, message: Message, call: Call) -> None:
+    result = embedded(message.content)
+    result = mapping(result[0] if isinstance(result, list) and result else result)
+    if message.content == WITHHELD:
+        _withheld(files, mapping(call.arguments))
+    elif result and not result.get("error") and result.get("success") is not False:
+        _replay(files, call.name, mapping(call.arguments), result)
 
 
 def _replay(files: Files, tool: str, arguments: dict[str, Any], result: dict[str, Any]) -> None:
@@ -86,14 +134,14 @@ def _write(files: Files, path: str, content: Any) -> None:
 
 def _edit(files: Files, path: str, edit: Callable[[str], str | None], diff: str) -> None:
     path = _known_as(files, path)
-    file = files.setdefault(path, WrittenFile(path, None, "it was only patched; the transcript lacks the rest"))
+    file = files.setdefault(path, WrittenFile(path, None, _ONLY_PATCHED))
     if file.content is None:
         return
     edited = edit(file.content)
     if edited is None:
         edited = patches.by_diff(file.content, diff, posixpath.basename(path))
     if edited is None:
-        files[path] = file._replace(problem="a patch does not fit the text replayed so far, and was left out")
+        files[path] = file._replace(problem=_UNFIT)
     else:
         files[path] = file._replace(content=patches.in_style_of(file.content, edited))
 
@@ -104,7 +152,7 @@ def _withheld(files: Files, arguments: dict[str, Any]) -> None:
     for target in targets or [string(arguments.get("path"))]:
         path = _known_as(files, target.partition("->")[0].strip())
         file = files.get(path, WrittenFile(path, None))
-        files[path] = file._replace(problem="a patch to it also touched a forbidden file, and was left out")
+        files[path] = file._replace(problem=_WITH_FORBIDDEN)
 
 
 def _judged(file: WrittenFile) -> WrittenFile:

@@ -32,6 +32,6 @@ def command(
         for path, status, written_to, reason in results:
             screen.line((f"{status:11}", _STYLES[status]), written_to or path, f": {reason}" * bool(reason), hang=None)
         if not results:
-            screen.line("That session has no successful write_file or patch call.")
+            screen.line("That session has no successful call to a tool that writes or edits files.")
         screen.show()
     return int(not any(result.written_to for result in results))
