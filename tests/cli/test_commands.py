@@ -176,6 +176,7 @@ def test_every_command_takes_a_home_and_each_that_reports_takes_json():
         "mcp",
         "hook",
         "semantic",
+        "browse",
         "hermes install",
         "hermes uninstall",
     }

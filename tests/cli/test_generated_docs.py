@@ -43,11 +43,11 @@ def test_the_command_reference_is_current():
     assert (DOCS / "commands.md").read_text("utf-8") == generated, "run: python docs/generate.py"
 
 
-def test_the_picture_is_real_output():
-    script = runpy.run_path(DOCS / "picture.py")
-    lines = script["session"]()
-    assert len(lines) <= 25
-    assert (DOCS / "demo.svg").read_text("utf-8") == script["drawn"](lines), "run: python docs/picture.py"
+def test_the_pictures_are_real_output_and_name_no_place():
+    for name, picture in runpy.run_path(DOCS / "picture.py")["pictures"]().items():
+        assert (DOCS / name).read_text("utf-8") == picture, "run: python docs/picture.py"
+        assert len(set(re.findall(r'<text x="\d+" y="(\d+)"', picture))) <= 25
+        assert re.findall(r"/tmp|/home|https?://[\w.]+", picture) == ["http://www.w3.org"]  # SVG's namespace
 
 
 def test_the_counters_sql(counted):

@@ -7,47 +7,82 @@ from typing import Annotated
 import typer
 
 from counter.report import read_report
-from recall_skill import pipeline
+from recall_skill import listings, pipeline
 from recall_skill.caller import Caller
 from recall_skill.cli import options
 from recall_skill.cli.commands import stats
+from recall_skill.cli.output.digests import write_digest, write_history
 from recall_skill.cli.output.replies import ReplyScreen
-from recall_skill.cli.output.screen import print_json
-from recall_skill.request import Request
+from recall_skill.cli.output.screen import Screen, print_json
+from recall_skill.request import Extent, Request
 from recall_skill.writing import sample_home
 from tiers.home.location import Home
+from tiers.rails.errors import RecallError
 from tiers.reader import Reader
+from tiers.scope import Filters
 
 
 def command(
     question: Annotated[
         list[str] | None, typer.Argument(metavar="QUESTION", help="Your own question, in place of the usual few.")
     ] = None,
+    browse: Annotated[bool, typer.Option("--browse", help="Open it in `recall browse`.")] = False,
     as_json: options.Json = False,
     home: Annotated[str | None, typer.Option("--home", hidden=True)] = None,
     profile: Annotated[str | None, typer.Option("--profile", "-p", hidden=True)] = None,
 ) -> int:
     """Try recall on a small invented home in a temporary folder. Your own home is never touched."""
+    if browse and (as_json or not Screen().interactive):
+        raise RecallError("--browse needs a terminal with a person at it, and prints no JSON")
     with tempfile.TemporaryDirectory(prefix="recall-demo-") as folder:
         reader = Reader(Home(Path(folder).resolve(), "demo", "demo"))
         sample_home.fill(reader.home, date.today())
+        if browse:
+            return _browse(reader, " ".join(question or ()))
         questions = [" ".join(question)] if question else sample_home.QUESTIONS
         replies = {text: pipeline.ask(reader, Caller(), Request(text, budget=1000)) for text in questions}
+        screen = ReplyScreen(commands=False)
+        for text, reply in replies.items():
+            _typed(screen, shlex.quote(text))
+            screen.reply(reply)
+            screen.notes(reply.warnings)
+            screen.line()
+        if not (question or as_json):
+            _listings(screen, reader)
         report = read_report(reader.home.path, 7, datetime.now())
     if as_json:
         print_json({"replies": [reply.to_dict() for reply in replies.values()], "stats": report.to_dict()})
         return 0
-    screen = ReplyScreen(commands=False)
-    for text, reply in replies.items():
-        screen.line(("$ recall ", "dim"), (shlex.quote(text), "bold"), hang=2)
-        screen.reply(reply)
-        screen.notes(reply.warnings)
-        screen.line()
-    screen.line(("$ recall ", "dim"), ("stats", "bold"))
+    _typed(screen, "stats")
     report.file = None
     stats.headline(screen, report)
     stats.answering_tiers(screen, report)
     screen.line()
-    screen.line("Next: ", ("recall hermes install", "green"), ", or ", ("recall import ~/.claude/projects", "green"))
+    screen.line("Next: ", ("recall demo --browse", "green"), ", or for your own history, ", ("recall setup", "green"))
     screen.show(page=False)
     return 0
+
+
+def _typed(screen: Screen, arguments: str) -> None:
+    screen.line(("$ recall ", "dim"), (arguments, "bold"), hang=2)
+
+
+def _listings(screen: ReplyScreen, reader: Reader) -> None:
+    extent = Extent.of_digest(10)
+    _typed(screen, f"log {sample_home.DAYS}")
+    write_digest(screen, listings.digest(reader, Caller(), sample_home.DAYS, Filters(), extent), screen.today, "", None)
+    screen.line()
+    _typed(screen, f"file {sample_home.FILE}")
+    write_history(
+        screen, listings.file_history(reader, Caller(), sample_home.FILE, Filters(), extent), screen.today, ""
+    )
+    screen.line()
+
+
+def _browse(reader: Reader, typed: str) -> int:
+    from recall_skill.cli.browser.app import BrowseApp
+
+    app = BrowseApp(reader, Caller(), typed)
+    if plan := app.run():
+        print(f"That conversation is invented. For one of your own, recall would now run: {plan.command}")
+    return 2 if app.return_code else 0

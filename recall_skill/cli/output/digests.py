@@ -161,7 +161,7 @@ def _some(names: Sequence[str], most: int = _FILES, joint: str = ", ") -> str:
 
 def _write_next_steps(screen: Screen, hits: Iterable[Hit], flags: str, *, at_line: bool = False) -> None:
     hit = next((hit for hit in hits if hit.quoted and hit.work and hit.work.name and not hit.agent), None)
-    if not (screen.terminal and hit and hit.work):
+    if not (screen.terminal and screen.commands and hit and hit.work):
         return
     line = f":{hit.line}" if at_line and hit.line else ""
     screen.line(("Read one: ", "dim"), (f"recall show {shlex.quote(hit.work.name + line)}{flags}", "green"), hang=None)

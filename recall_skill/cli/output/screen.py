@@ -24,6 +24,8 @@ _WIDEST = 120
 
 
 class Screen:
+    commands = True  # whether to suggest what to run next
+
     def __init__(self) -> None:
         self.terminal = sys.stdout.isatty() and not read_by_agent()
         columns, rows = terminal_size("stdout") if self.terminal else (0, 0)
