@@ -29,8 +29,8 @@ line a question: `recall sync fails on mobile` searches.
 | `-h, --help` | The command's help. |
 
 With neither `--home` nor `-p`, the home is `$RECALL_HOME`, or else the one that Hermes would use; `recall doctor` says
-which, and why. A `DATE` is `2026-04-15` or a phrase such as `yesterday`, `15 April` or `last Tuesday`. A `SESSION` is an
-id, or four or more characters from its start.
+which, and why. A `DATE` is `2026-04-15` or a phrase such as `yesterday`, `15 April` or `last Tuesday`. A `SESSION` is
+an id, or four or more characters from its start.
 
 | Exit status | Meaning |
 |---|---|
