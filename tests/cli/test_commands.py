@@ -176,7 +176,6 @@ def test_every_command_takes_a_home_and_each_that_reports_takes_json():
         "mcp",
         "hook",
         "semantic",
-        "browse",
         "hermes install",
         "hermes uninstall",
     }
