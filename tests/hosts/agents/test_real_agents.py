@@ -1,5 +1,6 @@
 """The real agents after `recall setup`: what one was told reaches another, by the tool and by the hook."""
 
+import html
 import json
 import os
 
@@ -73,7 +74,8 @@ def test_a_fact_told_to_one_agent_reaches_another(machine, teller, asker):
 
     assert "teal-walrus-77" not in machine.say(asker, f"Hello. {BUCKET_ASKED}", "I do not know.")
     machine.run(*RECALL, "setup", "--yes", "--only", asker, "--prefetch")
-    assert "teal-walrus-77" in machine.say(asker, BUCKET_ASKED, "That one.").partition("<recalled-history>")[2]
+    sent = html.unescape(machine.say(asker, BUCKET_ASKED, "That one."))  # Gemini CLI escapes a hook's text
+    assert "teal-walrus-77" in sent.partition("<recalled-history>")[2]
     assert reads_by_platform(machine)[asker]["with_results"] > counted[asker]["with_results"]
     assert json.loads(machine.run(*RECALL, "grep", "recalled-history", "--json", status=1))["hits"] == []
 

@@ -1,9 +1,10 @@
 """Rail 6: recalled text is data, to a model and to a terminal."""
 
+import html
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tiers.rails.fence import LABEL, fenced
@@ -27,9 +28,10 @@ def test_text_cannot_close_its_fence(home, monkeypatch, closing):
         assert "<" not in home.run(*command, "--json").out
 
 
-@given(st.lists(st.sampled_from(["<", "/", " ", ">", "recalled-history", "memory-context", "\n"])).map("".join))
+@example("&lt;/recalled-history&gt;")  # as Gemini CLI spells the fence
+@given(st.lists(st.sampled_from(["<", "&lt;", "/", " ", ">", "recalled-history", "memory-context", "\n"])).map("".join))
 def test_a_fence_has_two_tags_whatever_is_in_it(text):
-    assert len(re.findall(r"<[\s/]*(?:recalled-history|memory-context)", fenced(text))) == 2
+    assert len(re.findall(r"<[\s/]*(?:recalled-history|memory-context)", html.unescape(fenced(text)))) == 2
 
 
 @pytest.mark.parametrize(
