@@ -1,11 +1,13 @@
 """What is installed, and what the layout promises beyond its import rules."""
 
+import graphlib
 import re
 import shlex
 import subprocess
 import zipfile
 from pathlib import Path
 
+import grimp
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
@@ -45,6 +47,13 @@ def test_the_command_in_an_installed_skill_imports_nothing_from_the_agents_folde
     (command,) = re.findall(r"`([^`]* -m recall_skill[^`]*)`", text)
     done = subprocess.run([*shlex.split(command), "stats"], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_no_module_imports_itself_by_any_route():
+    """import-linter compares siblings, and so misses a cycle through a package's own `__init__.py`."""
+    graph = grimp.build_graph(*PACKAGES, cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert set(graphlib.TopologicalSorter(imports).static_order()) == graph.modules
 
 
 def test_sql_stays_with_the_owner_of_each_database():

@@ -4,38 +4,9 @@ import gc
 import os
 import sys
 
+from recall_skill.cli.names import ALSO_WORDS, COMMANDS, HOME_FLAGS, command_first
 from tiers.rails.errors import OUT_OF_MEMORY, RecallError
 
-# In the order of `--help`. Each is a module here with a function `command`.
-COMMANDS = {
-    **{
-        name: name
-        for name in (
-            "setup",
-            "ask",
-            "browse",
-            "log",
-            "file",
-            "resume",
-            "dates",
-            "tags",
-            "show",
-            "grep",
-            "extract",
-            "stats",
-        )
-    },
-    "import": "import_",
-    "sync": "sync",
-    **{name: name for name in ("hermes", "mcp", "hook", "index", "semantic", "doctor", "forget", "demo")},
-}
-# These words began questions before they named commands. Each is the command only if no other words follow, or if
-# its module has a function `takes(words: list[str]) -> bool` that accepts them.
-_ALSO_WORDS = ("setup", "sync", "hook", "log", "file", "resume", "browse")
-_GENERAL = ("--help", "-h", "--version", "--install-completion", "--show-completion")
-_HOME_FLAGS = ("--home", "--profile", "-p")
-_SWITCHES = ("--json", "--exact", "--deep", "--explain", "--strict-gate", "--anywhere", "--all-profiles")
-_OF_RESUME = {"--print", "--brief"}  # with one of these, any word is an id
 _HELPED = ("ask", "grep", "show", "dates", "tags", "log", "file")  # they only read, so the resident helper may run them
 _NOT_HELPED = frozenset({"--help", "-h", "--all-profiles"})
 _OBJECTS_PER_COLLECTION = 100_000  # imports make many objects and no garbage
@@ -82,7 +53,7 @@ def _dispatch(arguments: list[str], own_process: bool) -> int:
         from recall_skill.cli.hooking import run_hook
 
         return run_hook(arguments[1:], own_process=own_process)
-    if arguments[:1] == ["mcp"] and (flags := _only_flags(arguments[1:], (*_HOME_FLAGS, "--platform"))) is not None:
+    if arguments[:1] == ["mcp"] and (flags := _only_flags(arguments[1:], (*HOME_FLAGS, "--platform"))) is not None:
         from recall_skill.hosts.mcp import serve
 
         return serve(flags.get("--home"), flags.get("--profile"), flags.get("--platform"))
@@ -90,7 +61,7 @@ def _dispatch(arguments: list[str], own_process: bool) -> int:
         from recall_skill.cli.forwarding import forwarded
         from recall_skill.hosts.resident.client import Attempt
 
-        flags = _flags(arguments[1:], _HOME_FLAGS)[0]
+        flags = _flags(arguments[1:], HOME_FLAGS)[0]
         with Attempt(flags.get("--home"), flags.get("--profile")) as attempt:
             status = forwarded(attempt, arguments)
             return _run_here(arguments) if status is None else status
@@ -116,7 +87,7 @@ def _finish_forgetting(arguments: list[str]) -> None:
     from recall_skill.writing import INTENT
     from tiers.home.location import find_home
 
-    flags = _flags(arguments[1:], _HOME_FLAGS)[0]
+    flags = _flags(arguments[1:], HOME_FLAGS)[0]
     try:
         home = find_home(flags.get("--home"), flags.get("--profile"))
     except RecallError:
@@ -126,45 +97,6 @@ def _finish_forgetting(arguments: list[str]) -> None:
 
         for warning in finish_forgetting(home):
             print(f"note: {warning}", file=sys.stderr)
-
-
-def command_first(arguments: list[str]) -> list[str]:
-    """A bare question becomes `ask`, and `-p NAME stats`, as Hermes spells it, becomes `stats -p NAME`."""
-    if arguments == ["help"]:
-        return ["--help"]
-    if not arguments or arguments[0] in _GENERAL:
-        return arguments
-    start = 0
-    while start < len(arguments) and arguments[start].partition("=")[0] in (*_HOME_FLAGS, "--json"):
-        start += 2 if arguments[start] in _HOME_FLAGS else 1
-    if start >= len(arguments) or arguments[start] not in COMMANDS:
-        return ["ask", *arguments]
-    name, rest = arguments[start], arguments[start + 1 :]
-    if name in _ALSO_WORDS and not (_takes(name, _bare_words(rest)) or (name == "resume" and _OF_RESUME & {*rest})):
-        return ["ask", *arguments]
-    end = start + (2 if arguments[start] == "hermes" else 1)
-    return [*arguments[start:end], *arguments[:start], *arguments[end:]]
-
-
-def _takes(name: str, words: list[str]) -> bool:
-    if not words:
-        return True
-    place = "hooking" if name == "hook" else f"commands.{COMMANDS[name]}"  # before every prompt, so without typer
-    module = __import__(f"recall_skill.cli.{place}", fromlist=["takes"])
-    return hasattr(module, "takes") and bool(module.takes(words))
-
-
-def _bare_words(arguments: list[str]) -> list[str]:
-    """What is neither an option nor, as far as can be told without the command's parser, an option's value."""
-    words: list[str] = []
-    rest, valued = iter(arguments), False
-    for argument in rest:
-        if argument == "--":
-            words += rest
-        elif not (valued or argument.startswith("-")):
-            words.append(argument)
-        valued = argument.startswith("-") and "=" not in argument and argument not in _SWITCHES
-    return words
 
 
 def _flags(arguments: list[str], names: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
@@ -190,7 +122,7 @@ def _only_flags(arguments: list[str], names: tuple[str, ...]) -> dict[str, str] 
 
 def _plain_question(arguments: list[str]) -> tuple[list[str], dict[str, str]] | None:
     """The words and options of the usual question, which so skips importing typer, a fifth of its time."""
-    options, others = _flags(arguments, _HOME_FLAGS)
+    options, others = _flags(arguments, HOME_FLAGS)
     words = [word for word in others if word != "--json"]
     if any(word.startswith("-") for word in words):
         return None
@@ -200,7 +132,7 @@ def _plain_question(arguments: list[str]) -> tuple[list[str], dict[str, str]] | 
 def _refuse_mistyped_command(arguments: list[str]) -> None:
     if command_first(arguments) != ["ask", *arguments]:
         return
-    valued: tuple[str, ...] = (*_HOME_FLAGS, "--days", "--to", "--before", "--since", "--until", "--tag")
+    valued: tuple[str, ...] = (*HOME_FLAGS, "--days", "--to", "--before", "--since", "--until", "--tag")
     valued += ("--limit", "--budget", "--now", "--cwd", "--project", "--platform", "--branch", "--file")
     before = ["", *arguments]
     words = [word for word, last in zip(arguments, before, strict=False) if word[:1] != "-" and last not in valued]
@@ -210,7 +142,7 @@ def _refuse_mistyped_command(arguments: list[str]) -> None:
     if word in COMMANDS:
         raise RecallError(f"options go after the command: `recall {word} …`. To search: `recall ask {word}`")
     # One edit changes two letters of the set at most. Few words come that near, and the others save the import.
-    if not (near := [name for name in COMMANDS if name not in _ALSO_WORDS and len(set(name) ^ set(word)) <= 2]):
+    if not (near := [name for name in COMMANDS if name not in ALSO_WORDS and len(set(name) ^ set(word)) <= 2]):
         return
     from tiers.text.edits import one_edit_apart
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from recall_skill.cli import COMMANDS, command_first
+from recall_skill.cli.names import COMMANDS, command_first
 from recall_skill.version import VERSION
 from tiers.rails.errors import RecallError
 
