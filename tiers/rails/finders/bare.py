@@ -68,7 +68,8 @@ def _is_open(text: bytes, closer: int) -> bool:
 def _is_secret(value: bytes, rest: bytes, least: int, setting: Setting) -> bool:
     if value.startswith(MASKED):
         # An earlier release masked such a value only up to its punctuation.
-        return setting.opens_line and bool(re.match(rb"""["'`;&\\]\w{3}""", value[len(MASKED) :]))
+        tail = re.match(rb"""["'`;&\\](\w{3,})""", value[len(MASKED) :])
+        return bool(tail and (setting.opens_line or values.grade(tail[1]) >= NUMBERED))
     rank = values.grade(value + b"..." * rest.startswith(b"..."))
     if rank < least or (least >= MIXED and len(value) < values.SHORTEST_TOKEN) or _is_code(value, rest, setting):
         return False
