@@ -34,6 +34,7 @@ from recall_skill.caller import Caller
 from recall_skill.hosts.resident import control
 from recall_skill.hosts.resident.client import Attempt
 from recall_skill.request import Request
+from tiers.home.episode_blocks import blocks_in
 from tiers.home.location import find_home
 from tiers.reader import Reader
 
@@ -49,6 +50,11 @@ def timed(action, *arguments, **options):
     began = time.perf_counter()
     result = action(*arguments, **options)
     return time.perf_counter() - began, result
+
+
+def processor_seconds():
+    """Of this process and of those that it has waited for."""
+    return sum(os.times()[:4])
 
 
 def output_of(command, stdin=b""):
@@ -72,7 +78,8 @@ def watched(command, interval=0.05, statuses=(0,)):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
             peak = tuple(map(max, peak, memory_of(child.pid)))
-            time.sleep(interval)
+            with contextlib.suppress(subprocess.TimeoutExpired):  # seldom in a long run, which looking would slow
+                child.wait(min(1, max(interval, (time.perf_counter() - began) / 20)))
     if child.returncode not in statuses:
         sys.exit(f"{command} ended with status {child.returncode}")
     return time.perf_counter() - began, peak
@@ -171,7 +178,7 @@ class Benchmark:
         """The same messages, decoded, into one stemmed field with Tantivy's default writer. Nothing else."""
         schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
         with tempfile.TemporaryDirectory(dir=self.home.parent) as folder:
-            began, writer = time.perf_counter(), tantivy.Index(schema, folder).writer()
+            began, used, writer = time.perf_counter(), processor_seconds(), tantivy.Index(schema, folder).writer()
             for path in self.home.glob("sessions/*.jsonl"):
                 for message in map(orjson.loads, path.read_bytes().splitlines()):
                     calls = (call["function"]["arguments"] for call in message.get("tool_calls") or ())
@@ -179,17 +186,19 @@ class Benchmark:
                         writer.add_document(tantivy.Document(text=text))
             writer.commit()
             writer.wait_merging_threads()
-            self.keep(bare=time.perf_counter() - began)
+            self.keep(bare=time.perf_counter() - began, bare_used=processor_seconds() - used)
 
     def build(self):
         Reader(find_home()).index.erase()
         week, found = planted(max(0, self.total - 7 * work_logs.PER_DAY)), []
         looking = threading.Thread(target=lambda: found.append(timed(self._until_found, week)[0]), daemon=True)
         looking.start()
+        before = sum(os.times()[2:4])
         seconds, peak = watched([RECALL, "index"])
+        self.keep(build=seconds, build_used=sum(os.times()[2:4]) - before)
         looking.join(30)
-        self.keep(build=seconds)
         row("the first build", seconds, "bare Tantivy", self.kept["bare"], 2)
+        row("the same, in processor time", self.kept["build_used"], "bare Tantivy", self.kept["bare_used"])
         memory_row("building", peak, 500)
         verdict = "met" if found and found[0] <= 5 else "MISSED"
         figure("until the newest week is searchable", shown(found[0]) if found else "never", f"5 s, {verdict}")
@@ -213,6 +222,10 @@ class Benchmark:
             log.write(work_logs.lines(work_logs.claude_records(known, work, random.Random(name)), time.time()))
         return known.session, f"did we rename the {name} queue?"
 
+    def _tag_of(self, known, day):
+        blocks = blocks_in((self.home / f"episodes/{day}.md").read_text("utf-8"))
+        return random.Random(known.number).choice(next(one.tags for one in blocks if one.session == known.session))
+
     def _questions(self, where, ask):
         """`ask` takes a question and the API's options, and gives the reply's JSON."""
         samples = Samples()
@@ -227,10 +240,12 @@ class Benchmark:
             day = date.fromtimestamp(work_logs.started(known.number, self.total, self.kept["now"]))
             filters = {"since": str(day - timedelta(2)), "until": str(day + timedelta(2))}
             filters |= {name: getattr(known, name) for name in ("project", "platform", "branch", "file")}
+            filters["tag"] = self._tag_of(known, day)
             for name, value in filters.items():
                 for question in (known.question, known.error):
                     samples.take(f"with `{name}`", known.session, ask, question, **{name: value})
             samples.take("`exact` and absent", None, ask, known.error.replace("load", "defenestrate"), exact=True)
+            samples.take("`exact` and absent, one word", None, ask, f"defenestrate{known.number}", exact=True)
             turned = known.error.replace("cannot load", "load cannot")
             samples.take("`exact` and absent, though each word is there", None, ask, turned, exact=True)
         for _ in range(PROCESSES):

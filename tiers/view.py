@@ -47,7 +47,7 @@ class View:
         """A block's conversation is known only to the catalog, which checks each block that is found here."""
         index = TermIndex(self._indexes[schema.BLOCKS])
         if self.audience.chat or self.filters.tag or self.filters.file:
-            index.scope = [index.of_keys(self.catalog.episode_keys())]
+            index.keep_to(self.catalog.episode_keys(), index.size)
         elif self.filters.span:
             index.scope = index.during(self.filters.span)
         return index
@@ -70,15 +70,18 @@ class View:
 
     @cached_property
     def _facets(self) -> list[list[str]]:
-        listed, mixed = self.catalog.sessions_by_list()
-        if listed is not None:
-            return [list(map(facets.of_session, listed))]
-        return [[*wanted, *map(facets.of_session, mixed)] for wanted in facets.wanted(self.scope)]
+        mixed = list(map(facets.of_session, self.catalog.mixed_sessions()))
+        return [[*wanted, *mixed] for wanted in facets.wanted(self.scope)]
 
     def _scoped(self, index: TermIndex) -> TermIndex:
-        index.scope = [only(index.among(schema.FACETS, wanted)) for wanted in self._facets]
-        if unwanted := facets.unwanted(self.scope):
-            index.scope.append((Occur.MustNot, index.among(schema.FACETS, unwanted)))
         if self.filters.span:
             index.scope += index.during(self.filters.span)
+        if self.filters.tag or self.filters.file:
+            # Both come after a conversation's first turns are indexed, so neither can be a facet.
+            chunks = self._indexes[schema.CHUNKS].searcher().num_docs
+            index.keep_to(self.catalog.keys_in_scope(None, episodes=False), chunks)
+            return index
+        index.scope += [only(index.among(schema.FACETS, wanted)) for wanted in self._facets]
+        if unwanted := facets.unwanted(self.scope):
+            index.scope.append((Occur.MustNot, index.among(schema.FACETS, unwanted)))
         return index

@@ -13,6 +13,8 @@ from tiers.text.days import Span
 # A score is a 32-bit float, which adds up this many powers of two exactly.
 MAX_MARKS = 24
 _FEW = 48
+_LISTED_KEYS = 200
+_SPARE, _MOST_SIFTED = 1.5, 20_000
 
 Clause = tuple[Occur, Query]
 Spellings = Sequence[Sequence[str]]  # of one word: each a term, or a phrase of them
@@ -47,7 +49,16 @@ class TermIndex:
         self.schema = index.schema
         self.size = self.searcher.num_docs
         self.scope: list[Clause] = []  # what the caller may see
+        self._keys: frozenset[int] | None = None  # likewise, where no field tells
+        self._share = 1.0
         self._end = "end" if spans_time else "time"
+
+    def keep_to(self, keys: Collection[int], total: int) -> None:
+        """Narrow the scope to these of the collection's `total` keys."""
+        if len(keys) <= _LISTED_KEYS:
+            self.scope.append(self.of_keys(keys))
+        else:
+            self._keys, self._share = frozenset(keys), len(keys) / max(total, len(keys))
 
     def holding(self, term: str, field: str = PROSE) -> int:
         with guarded:
@@ -114,9 +125,24 @@ class TermIndex:
         skip: int = 0,
     ) -> list[list[Any]]:
         """Columns: the scores, then each of `fields`. By score, or else by time. Always within the scope."""
+        query = narrowed(query, [*clauses, *self.scope])
+        if self._keys is None:
+            return self._search(query, limit, skip, newest, fields)
+        # A long list of keys is slow to look up. Sifting enough of the best hits is quicker, and gives the same ones.
+        if (page := int(_SPARE * (skip + limit) / self._share)) < _MOST_SIFTED:
+            scores, keys, *columns = self._search(query, page, 0, newest, ("key", *fields))
+            kept = [at for at, key in enumerate(keys) if key in self._keys][skip : skip + max(1, limit)]
+            if len(keys) < max(1, page) or len(kept) == max(1, limit):
+                return [[column[at] for at in kept] for column in (scores, *columns)]
+        return self._search(narrowed(query, [self.of_keys(self._keys)]), limit, skip, newest, fields)
+
+    def _search(
+        self, query: Query, limit: int, skip: int, newest: bool | None, fields: Sequence[str]
+    ) -> list[list[Any]]:
         order = tantivy.Order.Asc if newest is False else tantivy.Order.Desc
-        query, by = narrowed(query, [*clauses, *self.scope]), None if newest is None else "time"
         with guarded:
-            hits = self.searcher.search(query, max(1, limit), False, by, skip, order).hits
+            hits = self.searcher.search(
+                query, max(1, limit), False, None if newest is None else "time", skip, order
+            ).hits
             addresses = [address for _, address in hits]
             return [[score for score, _ in hits], *(self.searcher.fast_field_values(f, addresses) for f in fields)]

@@ -48,6 +48,8 @@ CREATE INDEX conversations_end ON conversations (end, start);
 CREATE INDEX conversations_parent ON conversations (parent) WHERE parent != '';
 CREATE INDEX conversations_project ON conversations (project, start, end);
 CREATE INDEX conversations_branch ON conversations (branch, start, end);
+CREATE INDEX conversations_chat ON conversations (chat_id);
+CREATE INDEX conversations_chat_key ON conversations (chat_key);
 CREATE INDEX conversations_mixed ON conversations (mixed) WHERE mixed;
 CREATE TABLE chunks (
     key INTEGER PRIMARY KEY, session TEXT, source TEXT, number INTEGER, start REAL, end REAL, outline BLOB

@@ -19,6 +19,7 @@ _LISTED = "(SELECT value FROM json_each(:listed))"
 _IN_SPAN = "end >= :start AND start < :end"
 _MOMENTS = "time >= max(:a, :start) AND time < min(:b, :end)"
 _EPISODES = "SELECT key, source, day, line, minute, tied, tags, extract FROM blocks"
+_MOST_REMEMBERED = 100
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -78,13 +79,10 @@ class Catalog:
             day=str(day),
         )
 
-    def sessions_by_list(self) -> tuple[list[str] | None, list[str]]:
-        """For the filters that have no facet, the sessions that pass; and those in scope that lack a facet."""
-        filters, select = self._scope.filters, "SELECT session FROM conversations WHERE {conversations}"
-        if filters.tag or filters.file:
-            return self._column(select), []
+    def mixed_sessions(self) -> list[str]:
+        """Those in scope that lack a facet."""
         mixed = "SELECT session FROM conversations INDEXED BY conversations_mixed WHERE mixed AND {conversations}"
-        return None, self._column(mixed) if self._scope.narrowed else []
+        return self._column(mixed) if self._scope.narrowed else []
 
     def copies(self, sessions: Collection[str]) -> list[tuple[str, str]]:
         """Each file that holds one of these sessions, with each session that it holds."""
@@ -101,17 +99,10 @@ class Catalog:
         return [chat for chat in map(Chat, self._column(sql)) if chat.type_unknown(self._settings)]
 
     def searched(self) -> Searched:
-        """From the counts that are kept, or else counted once for each state of the catalog."""
-        commits, remembered = self._db.state("commits"), self._db.remembered
-        if remembered.get("commits") != commits or len(remembered) > 1000:
-            remembered.clear()
-            remembered["commits"] = commits
-        if self._scope not in remembered:
-            sessions, episodes, start, end, *days = self._rows(self._rules.counting())[0]
-            ends = [day_at(time) for time in (start, end) if time] + [date.fromisoformat(day) for day in days if day]
-            remembered[self._scope] = Searched(episodes, sessions, min(ends, default=None), max(ends, default=None))
-        searched: Searched = remembered[self._scope]
-        return searched
+        """From the counts that are kept, or else counted."""
+        ((sessions, episodes, start, end, *days),) = self._remembered(self._rules.counting())
+        ends = [day_at(time) for time in (start, end) if time] + [date.fromisoformat(day) for day in days if day]
+        return Searched(episodes, sessions, min(ends, default=None), max(ends, default=None))
 
     # Chunks, and when they were spoken
 
@@ -133,9 +124,12 @@ class Catalog:
         """Of chunks or of episodes: all of them, or those among `keys`."""
         if episodes:
             return self.episode_keys() if keys is None else [episode.key for episode in self.episodes(keys)]
-        listed = f"session IN (SELECT session FROM conversations WHERE {{conversations}} AND {_IN_SPAN})"
-        rule = listed if keys is None else f"key IN {_LISTED} AND {{sessions}}"
-        return self._column(f"SELECT key FROM chunks WHERE {rule} AND {_IN_SPAN}", listed=keys)
+        if keys is not None:
+            sql = f"SELECT key FROM chunks WHERE key IN {_LISTED} AND {{sessions}} AND {_IN_SPAN}"
+            return self._column(sql, listed=keys)
+        within = f" AND {_IN_SPAN}" * bool(self._scope.filters.span)
+        listed = f"SELECT session FROM conversations WHERE {{all_conversations}}{within}"
+        return self._remembered_keys(f"chunks WHERE session IN ({listed}){within}")
 
     def moments(self, span: Span) -> list[tuple[float, str]]:
         """Each quarter of an hour in which a conversation had a turn, oldest first."""
@@ -211,7 +205,7 @@ class Catalog:
         return self._episodes(f"key IN (SELECT key FROM tags WHERE tag = :theme) {order}", theme=tag)
 
     def episode_keys(self) -> list[int]:
-        return self._column("SELECT key FROM blocks WHERE {blocks}")
+        return self._remembered_keys("blocks WHERE {all_blocks}")
 
     def episode_texts(self, keys: Collection[int], *, summary: bool = False) -> dict[int, str]:
         column = "summary" if summary else "text"
@@ -222,7 +216,7 @@ class Catalog:
         return {date.fromisoformat(day): n for day, n in self._rows(sql, a=str(span.first), b=str(span.last))}
 
     def tag_counts(self) -> dict[str, int]:
-        in_scope = "key IN (SELECT key FROM blocks WHERE {blocks})"
+        in_scope = "key IN (SELECT key FROM blocks WHERE {all_blocks})"
         return dict(self._rows(f"SELECT tag, count(*) FROM tags WHERE {in_scope} GROUP BY tag ORDER BY 2 DESC, 1"))
 
     # The home's files
@@ -246,8 +240,24 @@ class Catalog:
     def _episodes(self, condition: str, **values: Any) -> list[Episode]:
         return list(map(episode_from, self._rows(f"{_EPISODES} WHERE {{blocks}} AND {condition}", **values)))
 
+    def _remembered_keys(self, rows: str) -> list[int]:
+        return list(orjson.loads(self._remembered(f"SELECT json_group_array(key) FROM {rows}")[0][0]))
+
+    def _remembered(self, sql: str) -> list[Any]:
+        """Run once for each scope and state of the catalog."""
+        commits, remembered = self.commits(), self._db.remembered
+        if remembered.get("commits") != commits or len(remembered) > _MOST_REMEMBERED:
+            remembered.clear()
+            remembered["commits"] = commits
+        if (self._scope, sql) not in remembered:
+            remembered[self._scope, sql] = self._rows(sql)
+        return list(remembered[self._scope, sql])
+
     def _rows(self, sql: str, listed: Iterable[str | int] | None = None, **values: Any) -> list[Any]:
-        """`{conversations}`, `{sessions}` and `{blocks}` in `sql` stand for what is in scope."""
+        """`{conversations}`, `{sessions}` and `{blocks}` in `sql` stand for what is in scope.
+
+        `{all_conversations}` and `{all_blocks}` mean the same, and are quicker in a query that wants every row.
+        """
         if listed is not None:
             values["listed"] = orjson.dumps(list(listed)).decode()
         return self._db.rows(sql.format_map(self._rules.conditions), self._rules.values | values)

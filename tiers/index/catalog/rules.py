@@ -11,6 +11,16 @@ CHANGES_FILE = (
     "name = :name AND (substr('/' || path, -length(:tail)) = :tail COLLATE NOCASE"
     " OR (:absolute AND substr(:tail, -length(relative) - 1) = '/' || relative COLLATE NOCASE))"
 )
+_FILTER_FILE = CHANGES_FILE.replace(":", ":filter_")
+_CHANGED = (
+    "(SELECT 1 FROM chunks CROSS JOIN changes INDEXED BY changes_key USING (key)"
+    f" WHERE chunks.session = conversations.session AND {_FILTER_FILE})"
+)
+_ALL_CHANGED = f"SELECT session FROM changes WHERE {_FILTER_FILE}"
+_TAGGED = "(SELECT 1 FROM blocks b CROSS JOIN tags USING (key) WHERE b.tied = session AND tag = :tag)"
+_ALL_TAGGED = "SELECT tied FROM tags CROSS JOIN blocks USING (key) WHERE tag = :tag"
+_WITH_TAG = "(SELECT 1 FROM tags WHERE tag = :tag AND tags.key = blocks.key)"
+_ALL_WITH_TAG = "key IN (SELECT key FROM tags WHERE tag = :tag)"
 _ASKING = (
     "SELECT :asking UNION ALL"
     " SELECT session FROM conversations WHERE parent = :asking AND parent != '' AND kind = 'subagent'"
@@ -50,28 +60,36 @@ class Rules:
         own = [rule for name, rule in _BY_COLUMN.items() if getattr(filters, name)]
         if audience.chat:
             own.append("platform = :chat_platform AND (chat_id = :chat OR chat_key = :chat_key)")
-        if filters.file:
-            own.append(f"session IN (SELECT session FROM changes WHERE {CHANGES_FILE.replace(':', ':filter_')})")
         others = [f"session NOT IN ({_ASKING})"] if audience.session else []
-        tagged = ["session IN (SELECT tied FROM tags JOIN blocks USING (key) WHERE tag = :tag)"] if filters.tag else []
         blocks = [f"ifnull(tied, '') NOT IN ({_ASKING})"] if audience.session else []
-        blocks += _fitting("tied", own) + (["day BETWEEN :first AND :last"] if filters.span else [])
-        blocks += ["key IN (SELECT key FROM tags WHERE tag = :tag)"] if filters.tag else []
+        blocks += ["day BETWEEN :first AND :last"] if filters.span else []
+        # Each rule comes in two forms: one looks a single row up, and the other starts from all that pass.
+        changed, all_changed = ([_CHANGED], [f"session IN ({_ALL_CHANGED})"]) if filters.file else ([], [])
+        tagged, all_tagged = ([_TAGGED], [f"session IN ({_ALL_TAGGED})"]) if filters.tag else ([], [])
+        with_tag, all_with_tag = ([_WITH_TAG], [_ALL_WITH_TAG]) if filters.tag else ([], [])
+        ties = _fitting("tied", [*own, *changed])
+        if not filters.tag and (audience.chat or filters.file or filters.project or filters.branch):
+            all_ties = [f"tied IN (SELECT session FROM conversations WHERE {_all([*own, *all_changed])})"]
+        else:
+            all_ties = ties
         self.conditions = {
-            "conversations": _all([*own, *others, *tagged]),
-            "sessions": _all([*_fitting("session", own), *others, *tagged]),
-            "blocks": _all(blocks),
+            "conversations": _all([*own, *others, *changed, *tagged]),
+            "sessions": _all([*_fitting("session", [*own, *changed]), *others, *tagged]),
+            "blocks": _all([*blocks, *with_tag, *ties]),
+            "all_conversations": _all([*own, *others, *all_changed, *all_tagged]),
+            "all_blocks": _all([*blocks, *all_with_tag, *all_ties]),
         }
 
     def counting(self) -> str:
         """The query for the sessions and episodes in scope, and the first and last time and day of each."""
         audience, filters = self._scope
         named = [name for name, value in filters._asdict().items() if value]
-        within = "{conversations} AND end >= :start AND start < :end" if filters.span else "{conversations}"
+        within = "{all_conversations}" + " AND end >= :start AND start < :end" * bool(filters.span)
         if audience.chat or len(named) > 1 or not _BY_COLUMN.keys() >= set(named):
             return (
                 "SELECT s, e, a, b, c, d FROM (SELECT count(*) AS s, min(start) AS a, max(end) AS b FROM conversations"
-                f" WHERE {within}), (SELECT count(*) AS e, min(day) AS c, max(day) AS d FROM blocks WHERE {{blocks}})"
+                f" WHERE {within}), (SELECT count(*) AS e, min(day) AS c, max(day) AS d FROM blocks"
+                " WHERE {all_blocks})"
             )
         name = named[0] if named else ""
         row = {
