@@ -1,7 +1,7 @@
 """Queries on one Tantivy collection, built from terms so that no text is ever parsed as syntax."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tantivy
 from tantivy import Occur, Query
@@ -18,6 +18,11 @@ _SPARE, _MOST_SIFTED = 1.5, 20_000
 
 Clause = tuple[Occur, Query]
 Spellings = Sequence[Sequence[str]]  # of one word: each a term, or a phrase of them
+
+
+class _OfKeys(NamedTuple):
+    occur: Occur
+    query: Query
 
 
 def any_of(queries: Iterable[Query]) -> Query:
@@ -55,10 +60,7 @@ class TermIndex:
 
     def keep_to(self, keys: Collection[int], total: int) -> None:
         """Narrow the scope to these of the collection's `total` keys."""
-        if len(keys) <= _LISTED_KEYS:
-            self.scope.append(self.of_keys(keys))
-        else:
-            self._keys, self._share = frozenset(keys), len(keys) / max(total, len(keys))
+        self._keys, self._share = frozenset(keys), len(keys) / max(1, total, len(keys))
 
     def holding(self, term: str, field: str = PROSE) -> int:
         with guarded:
@@ -90,7 +92,7 @@ class TermIndex:
         return Query.fuzzy_term_query(self.schema, field, term, 1)
 
     def of_keys(self, keys: Collection[int]) -> Clause:
-        return only(self.among("key", keys))
+        return _OfKeys(*only(self.among("key", keys)))
 
     def during(self, span: Span) -> list[Clause]:
         def between(field: str, low: int | None, high: int | None) -> Clause:
@@ -129,7 +131,11 @@ class TermIndex:
         if self._keys is None:
             return self._search(query, limit, skip, newest, fields)
         # A long list of keys is slow to look up. Sifting enough of the best hits is quicker, and gives the same ones.
-        if (page := int(_SPARE * (skip + limit) / self._share)) < _MOST_SIFTED:
+        if any(isinstance(clause, _OfKeys) for clause in clauses):  # those were found in scope
+            page = skip + limit
+        else:
+            page = int(_SPARE * (skip + limit) / self._share) if len(self._keys) > _LISTED_KEYS else _MOST_SIFTED
+        if page < _MOST_SIFTED:
             scores, keys, *columns = self._search(query, page, 0, newest, ("key", *fields))
             kept = [at for at, key in enumerate(keys) if key in self._keys][skip : skip + max(1, limit)]
             if len(keys) < max(1, page) or len(kept) == max(1, limit):

@@ -21,8 +21,10 @@ CREATE TABLE sealed (name TEXT PRIMARY KEY, part INTEGER, measure INTEGER) WITHO
 CREATE TABLE held (id TEXT, part INTEGER, PRIMARY KEY (id, part)) WITHOUT ROWID;
 CREATE INDEX held_part ON held (part);
 CREATE TABLE forgotten (id TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE vocabulary (part INTEGER, kind INTEGER, words BLOB);
-CREATE INDEX vocabulary_kind ON vocabulary (kind, part);
+CREATE TABLE vocabulary (part INTEGER, kind INTEGER, pages INTEGER, words BLOB);
+CREATE INDEX vocabulary_kind ON vocabulary (kind, part, pages);
+CREATE TABLE grams (list INTEGER, page INTEGER, bits BLOB, PRIMARY KEY (list, page)) WITHOUT ROWID;
+CREATE TRIGGER drop_grams AFTER DELETE ON vocabulary BEGIN DELETE FROM grams WHERE list = old.rowid; END;
 CREATE TABLE files (
     source TEXT PRIMARY KEY, signature INTEGER, modified REAL, active REAL, part INTEGER, weight INTEGER
 ) WITHOUT ROWID;

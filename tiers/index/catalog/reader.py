@@ -8,7 +8,7 @@ import orjson
 
 from tiers.index.catalog import vocabulary
 from tiers.index.catalog.database import Database
-from tiers.index.catalog.rules import CHANGES_FILE, Rules, file_values
+from tiers.index.catalog.rules import CHANGES_FILE, LISTS, Rules, file_values
 from tiers.index.catalog.values import Conversation, Episode, FileChange, Searched, conversation_from, episode_from
 from tiers.rails.chats import Chat, ChatSettings
 from tiers.scope import Scope
@@ -260,7 +260,9 @@ class Catalog:
         """
         if listed is not None:
             values["listed"] = orjson.dumps(list(listed)).decode()
-        return self._db.rows(sql.format_map(self._rules.conditions), self._rules.values | values)
+        sql = sql.format_map(self._rules.conditions)
+        values |= {name: self._remembered(query)[0][0] for name, query in LISTS.items() if f":{name}" in sql}
+        return self._db.rows(sql, self._rules.values | values)
 
     def _column(self, sql: str, **values: Any) -> list[Any]:
         return [row[0] for row in self._rows(sql, **values)]

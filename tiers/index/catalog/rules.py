@@ -16,11 +16,15 @@ _CHANGED = (
     "(SELECT 1 FROM chunks CROSS JOIN changes INDEXED BY changes_key USING (key)"
     f" WHERE chunks.session = conversations.session AND {_FILTER_FILE})"
 )
-_ALL_CHANGED = f"SELECT session FROM changes WHERE {_FILTER_FILE}"
 _TAGGED = "(SELECT 1 FROM blocks b CROSS JOIN tags USING (key) WHERE b.tied = session AND tag = :tag)"
-_ALL_TAGGED = "SELECT tied FROM tags CROSS JOIN blocks USING (key) WHERE tag = :tag"
 _WITH_TAG = "(SELECT 1 FROM tags WHERE tag = :tag AND tags.key = blocks.key)"
 _ALL_WITH_TAG = "key IN (SELECT key FROM tags WHERE tag = :tag)"
+# Several statements start from these sessions, so each list is made once and then bound by this name.
+LISTS = {
+    "all_changed": f"SELECT json_group_array(session) FROM changes WHERE {_FILTER_FILE}",
+    "all_tagged": "SELECT json_group_array(tied) FROM tags CROSS JOIN blocks USING (key) WHERE tag = :tag",
+}
+_ALL_CHANGED, _ALL_TAGGED = (f"SELECT value FROM json_each(:{name})" for name in LISTS)
 _ASKING = (
     "SELECT :asking UNION ALL"
     " SELECT session FROM conversations WHERE parent = :asking AND parent != '' AND kind = 'subagent'"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tiers.index.catalog import grams
 from tiers.index.catalog.database import Database
 from tiers.index.rows import AS_SPELLED
 
@@ -15,21 +16,23 @@ def add_words(db: Database, part: int, listed: bytes) -> None:
     """Numbers and hashes, which are most of the words, are kept apart: few questions need to look at them."""
     if listed and len(listed) < _SMALL:
         # Each new turn repeats the words of its chunk, so small lists are joined now and then.
-        db.rows("INSERT INTO vocabulary VALUES (?,?,?)", (part, _RECENT, listed))
+        db.rows("INSERT INTO vocabulary VALUES (?,?,0,?)", (part, _RECENT, listed))
         if db.column("SELECT count(*) FROM vocabulary WHERE kind = ? AND part = ?", (_RECENT, part))[0] < _MOST_RECENT:
             return
         recent = db.column("DELETE FROM vocabulary WHERE kind = ? AND part = ? RETURNING words", (_RECENT, part))
         listed = b"\n".join(recent)
     words = set(listed.split())
     numbers = {word for word in words if not word.strip(_HEX)}
-    kinds = ((_WORDS, words - numbers), (_NUMBERS, numbers))
-    db.each("INSERT INTO vocabulary VALUES (?,?,?)", [(part, kind, b"\n".join(own)) for kind, own in kinds if own])
+    for kind, own in ((_WORDS, b"\n".join(words - numbers)), (_NUMBERS, b"\n".join(numbers))):
+        if own:
+            values = part, kind, grams.pages_for(own), own
+            grams.add_filter(db, db.column("INSERT INTO vocabulary VALUES (?,?,?,?) RETURNING rowid", values)[0], own)
 
 
 def words_holding(db: Database, fragment: str, most: int, *, starts: bool, ends: bool) -> list[str] | None:
     """The words that hold `fragment`, at their start or end if asked. None if there are more than `most`."""
     wanted, found = fragment.encode(), set[bytes]()
-    for listed in _lists(db, numbers=not wanted.strip(_HEX)):
+    for listed in _lists(db, wanted):
         at = listed.find(wanted)
         while at >= 0:
             start, end = listed.rfind(b"\n", 0, at) + 1, listed.find(b"\n", at) % (len(listed) + 1)
@@ -43,7 +46,8 @@ def words_holding(db: Database, fragment: str, most: int, *, starts: bool, ends:
     return [word.decode("utf-8", "replace").rpartition(AS_SPELLED)[2] for word in found]
 
 
-def _lists(db: Database, *, numbers: bool) -> Iterator[bytes]:
-    kinds = (_WORDS, _RECENT, _NUMBERS if numbers else _WORDS)
-    for row in db.column("SELECT rowid FROM vocabulary WHERE kind IN (?,?,?)", kinds):
-        yield from db.column("SELECT words FROM vocabulary WHERE rowid = ?", (row,))
+def _lists(db: Database, fragment: bytes) -> Iterator[bytes]:
+    kinds = (_WORDS, _RECENT, _WORDS if fragment.strip(_HEX) else _NUMBERS)
+    for row, pages in db.rows("SELECT rowid, pages FROM vocabulary WHERE kind IN (?,?,?) ORDER BY rowid", kinds):
+        if grams.may_hold(db, row, pages, fragment):
+            yield from db.column("SELECT words FROM vocabulary WHERE rowid = ?", (row,))
