@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 
 from recall_skill.question.stop_words import STOP_WORDS
 from tiers.rails.fence import fenced
 from tiers.rails.masks import ANY_MASK, showable
 from tiers.sources import actions
 from tiers.sources.cleaning import paired
-from tiers.sources.model import Message, Transcript, mapping, string
+from tiers.sources.model import REPORT, Message, Transcript, mapping, string
 from tiers.sources.records import embedded
 from tiers.text import gist, words
 
@@ -18,6 +18,7 @@ _LONGEST = 900
 _KEYWORDS = 3
 _FILES = 5
 _REQUESTS = 3  # that are named after the first
+_BRIEF = 30  # messages
 _TELLING_CHARACTERS = 60  # a shorter request gives way to a longer one
 _PROMPT_CHARACTERS = 12_000
 _EVERYDAY = STOP_WORDS.union(
@@ -48,13 +49,14 @@ def without_model(transcript: Transcript, skip: int = 0, earlier: Sequence[Messa
     opening = next(iter(asked or carried_on), "") or gist.request(prompts, 260)
     later = [gist.clipped(text, 100) for text in asked[1:]]
     telling = sorted(later, key=lambda text: min(len(text), _TELLING_CHARACTERS))[-_REQUESTS:]
+    brief = len(later) < _REQUESTS and (not messages or messages[-1].line - messages[0].line < _BRIEF)
     parts = {
         "Scheduled run" if transcript.chat.platform == "cron" else "Continued" if carried_on else "Asked": opening,
         "Then": " / ".join(text for text in later if text in telling),
         "Changed": _changed(messages, transcript.about.cwd),
         # In long work something always fails on the way, and that is not what it was about.
-        "Failed": _short(list(islice(_failures(messages), len(later) < _REQUESTS)), 120),
-        "Outcome": gist.outcome(_said(messages, "assistant"), 260),
+        "Failed": _short(list(islice(_failures(messages), brief)), 120),
+        "Outcome": _outcome(messages),
     }
     told = [f"{name}: {text}" for name, text in parts.items() if text]
     if not any(text for name, text in parts.items() if name != "Continued"):
@@ -108,6 +110,19 @@ def _said(messages: Iterable[Message], role: str) -> list[str]:
     return [showable(message.content) for message in messages if message.role == role and message.content.strip()]
 
 
+def _outcome(messages: Sequence[Message]) -> str:
+    """From the replies that close an exchange, if they tell. Those on the way to a call only say what comes next."""
+    pairs = zip_longest(messages, messages[1:])
+    closing = _said((one for one, after in pairs if not (one.calls or _goes_on(one, after))), "assistant")
+    outcome = gist.outcome(list(filter(gist.is_report, closing[-12:])), 260)
+    return outcome if gist.is_telling(outcome) else gist.outcome(_said(messages, "assistant"), 260)
+
+
+def _goes_on(message: Message, after: Message | None) -> bool:
+    """A sample has gaps, but seldom at a prompt."""
+    return bool(after and after.role != "user" and after.tool != REPORT)
+
+
 def _title(transcript: Transcript, prompts: Sequence[str]) -> str:
     """Unless the agent only made it of a prompt's first words."""
     title = _short([transcript.about.title], 100)
@@ -120,7 +135,7 @@ def _changed(messages: Sequence[Message], cwd: str) -> str:
     done = (one for m in messages for call in m.calls if id(call) not in failed for one in actions.actions_of(call))
     edits = Counter(target for kind, target in done if kind == actions.CHANGED)
     paths = sorted(edits, key=lambda path: (path.startswith(("/", "~")) and not path.startswith(cwd), -edits[path]))
-    names = list(dict.fromkeys(filter(None, (_short([re.split(r"[\\/]", path)[-1]], 40) for path in paths))))
+    names = list(dict.fromkeys(filter(None, (_short([re.split(r"[\\/]", path)[-1]], 70) for path in paths))))
     return ", ".join(names[:_FILES]) + " and more" * (len(names) > _FILES)
 
 

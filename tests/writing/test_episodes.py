@@ -9,7 +9,7 @@ from tiers.home.episode_blocks import blocks_in
 from tiers.home.location import find_home
 from tiers.rails.chats import Chat
 from tiers.sources import hermes
-from tiers.sources.model import Transcript
+from tiers.sources.model import Call, Message, Transcript
 
 DAY = "episodes/2026-04-01.md"
 START = 1775053800  # 14:30 UTC
@@ -119,3 +119,22 @@ def test_a_conversation_that_only_looked_something_up(home, tmp_path):
     talk = messages("What about the boiler?", tool_use("recall", {}, {}), "A new valve.")
     home.run("import", home.write(tmp_path / "20260401_090000_a.jsonl", jsonl(talk)))
     assert [(block.text, block.tags) for block in blocks_in((home.path / DAY).read_text())] == [("Only a look-up.", ())]
+
+
+def test_long_work_is_told_by_its_closing_words_and_not_by_what_happened_on_the_way():
+    def step(number, words, output):
+        call = Call(str(number), "Bash", {"command": "make"})
+        return [Message("assistant", words), Message("assistant", "", calls=(call,)), Message("tool", output)]
+
+    steps = [one for number in range(12) for one in step(number, "", "Exit code 1\nfatal: no such path")]
+    messages = [
+        Message("user", "Why is the cart total wrong?"),
+        *steps,
+        Message("assistant", "The total was rounded twice, in cart.py and in tax.py."),
+        Message("user", "ship it"),
+        *step(99, "The linter dislikes bold lines that resemble headings in the changelog.", "ok"),
+    ]
+    transcript = Transcript("a", messages=[one._replace(line=line) for line, one in enumerate(messages, 1)])
+    assert summaries.without_model(transcript) == (
+        "Asked: Why is the cart total wrong? Outcome: The total was rounded twice, in cart.py and in tax.py."
+    )

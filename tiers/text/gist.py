@@ -23,6 +23,14 @@ _FILLER = frozenset(
     successfully summary sure t thank thanks that the them then there these thing things this those to too try up us ve
     was we welcome well were what when where will with work works would yeah yep yes you your""".split()
 )
+# What people say to have finished work delivered. In a report these words do tell something.
+_DELIVERY = frozenset(
+    """against branch checkout ci direct directly draft feature get going green issues latest limits main master monitor
+    pass passed passes passing pull rebase reset review ship status sync whats""".split()
+)
+_CHOICE = re.compile(
+    r"(?i)(?:(?:ok(?:ay)?|yes|yeah)\W+)?(?:option )?#?\d\d?(?:,| -| (?:but|and|seems|sounds|please)\b)"
+)
 _WORD = re.compile(r"[぀-ヿ㐀-鿿가-힯]{1,2}|[^\W\d_]{2,}")
 _FENCED = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1[ \t]*$|\Z)")
 _COMMAND = re.compile(r"[/$][A-Za-z][\w:.-]*(?=\s|\Z)")
@@ -41,7 +49,7 @@ _SECTION = re.compile(
 )
 _HEADING = re.compile(r"#{1,6}\s+")
 _BULLET = re.compile(r"(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
-_LAYOUT = re.compile(r"\||.*[─━═]{4}|</?[\w-]+>\Z|[\W_]*\Z|\"[\w-]+\": ")  # a table, a rule, a tag, a line of JSON
+_LAYOUT = re.compile(r"\||.*[─━═█░]{4}|</?[\w-]+>\Z|[\W_]*\Z|\"[\w-]+\": ")  # a table, a rule, a tag, a line of JSON
 _LINK = re.compile(r"!?\[([^\[\]\n]{1,300})\]\([^()\s]{1,1000}\)")
 _EMPHASIS = re.compile(r"(?<![\w*/])(\*{1,3})(?=[^\s*/])([^*\n]{1,400})(?<=\S)\1(?![\w*])")
 _PICTURE = re.compile("[☀-➿⭐️\U0001f300-\U0001faff]")
@@ -51,7 +59,19 @@ _INTENT = re.compile(
     r"(?i)(?:(?:ok(?:ay)?|now|next|first|good|great|so|then)\W+)*"
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:going|now|\w+ing)|i need to|we need to|want me to|would you like"
     r"|i (?:now )?have (?:a clear|the full|a complete|all the|everything)\b"
-    r"|should i|shall i|if you|feel free|once you|say the word|tell me|here(?:['’]s| is| are) (?:what|a |the |my ))"
+    r"|should i|shall i|if you|feel free|once you|say the word|tell me"
+    r"|here(?:['’]s| is| are) (?:what|a |the |my |every)"
+    r"|after that,? i|wait,|waiting for|i (?:now )?have (?:a |the |all |both |enough |everything)"
+    r"|now i (?:have|see|can))"
+    r"|now (?:add|build|check|commit|create|fix|push|run|test|update|verify|[a-z]+ing)\b"
+)
+_COURTESY = re.compile(
+    r"(?i)(?:(?:good|great|fair|excellent) (?:point|question|catch|call|idea|instinct|thinking)"
+    r"|you(?: are|['’]re| were) (?:absolutely )?right|sorry|apologies)(?:\s*[,:—–]\s*|[^,:—–]*\Z)"
+)
+_STAGE = re.compile(  # a heading that only names a part of a report
+    r"(?m)^(?:#{1,6} |\*\*)(?:[A-Za-z]+(?: [A-Za-z]+){0,2}(?: \(\d+\))?|(?i:step|gate|stage|part) \d+:[^\n*]{0,30})"
+    r"(?:\*\*)?[ \t]*$"
 )
 _BREAKDOWN = re.compile(  # the host, in the agent's role
     r"API Error\b|[^.\n]{1,40}\. API Error: |You've hit your \w* ?limit|Prompt is too long"
@@ -61,7 +81,7 @@ _CHECKED = re.compile(
     r"(?i)^(?:all |the )?(?:\d+ )?(?:\w+ )?(?:tests?|checks?|builds?|everything)(?: \w+){0,4}"
     r" (?:pass(?:e[sd]|ing)?|green|clean)\W*\Z|\bfailures? (?:\S+ ){1,8}pre-existing"
 )
-_ASSENT = re.compile(r"(?i)(?:all )?(?:done|perfect|great|excellent|ok(?:ay)?|sure|got it)\s*(?:[,:;!—–]|- )\s*")
+_ASSENT = re.compile(r"(?i)(?:all )?(?:done|perfect|great|good|excellent|ok(?:ay)?|sure|got it)\s*(?:[,:;!—–]|- )\s*")
 
 
 def request(prompts: Iterable[str], room: int = 200) -> str:
@@ -84,7 +104,9 @@ def is_request(prompt: str) -> bool:
     text = _wording(prompt)
     if command := _COMMAND.match(text):
         text = text[command.end() :]
-    substance = _substance(text)
+    if _CHOICE.match(text) and len(text) < _ENOUGH:  # it picks from a list that the agent made
+        return False
+    substance = _substance(text, _FILLER | _DELIVERY)
     return substance > 1 or (substance == 1 and len(text.split()) > 2)
 
 
@@ -93,12 +115,16 @@ def is_report(reply: str) -> bool:
     return not _BREAKDOWN.match(reply) and any(_statements(reply))
 
 
+def is_telling(report: str) -> bool:
+    return _substance(report) >= _TELLING
+
+
 def outcome(replies: Sequence[str], room: int = 200) -> str:
     """The opening statements of the latest reply that reports something. `replies` are the agent's, oldest first."""
     brief = ""  # a later reply that says little, but may be the last word
     for reply in reversed(replies[-_REPLIES:]):
         report = "" if _BREAKDOWN.match(reply) else _report(reply, min(room, _ENOUGH))
-        if _substance(report) >= _TELLING:
+        if is_telling(report):
             if _substance(brief) > 1 and len(brief) < room // 2:
                 return _joined([clipped(report, room - len(brief) - 2), brief])
             return clipped(report, room)
@@ -147,9 +173,9 @@ def _report(reply: str, enough: int) -> str:
 
 def _statements(reply: str) -> Iterator[str]:
     """Its sentences, but for questions, plans, offers and those that would fit any work."""
-    for line in _lines(reply):
+    for line in _lines(_STAGE.sub("", reply[:_READ])):
         for sentence in map(str.strip, _SENTENCE_END.split(line)):
-            if assent := _ASSENT.match(sentence):
+            if assent := _ASSENT.match(sentence) or _COURTESY.match(sentence):
                 sentence = sentence[assent.end() :]
             if sentence.endswith(("?", "？")) or _INTENT.match(sentence):
                 continue
@@ -164,7 +190,7 @@ def _lines(text: str) -> Iterator[str]:
             continue
         start = _HEADING.match(line) or _BULLET.match(line)
         line = _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", line[start.end() if start else 0 :]))
-        if line := " ".join(_PICTURE.sub("", line).replace("`", "").split()):
+        if line := " ".join(_PICTURE.sub("", line.removesuffix("\\")).replace("`", "").split()):
             yield line
 
 
@@ -176,5 +202,5 @@ def _joined(lines: Iterable[str]) -> str:
     return text
 
 
-def _substance(text: str) -> int:
-    return len(set(_WORD.findall(_ADDRESS.sub(" link ", text).lower())) - _FILLER)
+def _substance(text: str, filler: frozenset[str] = _FILLER) -> int:
+    return len(set(_WORD.findall(_ADDRESS.sub(" link ", text).lower())) - filler)
