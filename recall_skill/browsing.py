@@ -64,16 +64,17 @@ class Browser:
         return self._read(lambda view: view.catalog.names(of))
 
     def search(self, typed: str, narrowing: Narrowing, limit: int = PAGE, *, models: bool = False) -> Listing:
-        """With nothing typed, the latest conversations. The models are too slow for every keystroke."""
+        """With no word typed, the latest conversations. The models are too slow for every keystroke."""
         limit = min(limit, MAX_LIMIT)
+        worded = any(map(str.isalnum, typed))  # the index holds no punctuation, so every file would be read for it
 
         def read(view: View) -> Listing:
             installed = model_folder(view.home, view.settings) is not None
             view.settings = view.settings._replace(semantic=view.settings.semantic and models)
-            reply = self._found(view, typed, limit) if typed.strip() else _latest(view, limit)
+            reply = self._found(view, typed, limit) if worded else _latest(view, limit)
             rows = [self._row(view, hit) for hit in reply.hits]
             note = "; ".join(reply.warnings) or ("" if rows else searched_in_words(reply.searched))
-            unsure = installed and not models and bool(typed.strip()) and reply.confidence < view.settings.confident
+            unsure = installed and not models and worded and reply.confidence < view.settings.confident
             return Listing(rows, reply.reasons.terms, note, limit == len(rows) < MAX_LIMIT, unsure)
 
         return self._read(read, narrowing.filters(self.today))
@@ -97,7 +98,7 @@ class Browser:
             request = Request(text, deep=True, limit=limit, budget=limit * _TEXT)
             return pipeline.reply_in(view, self.caller, request, parse_question(text, self.today))
 
-        last = re.search(r"(?:^|(?<=\s))[^\W\d_]{1,40}\Z", typed)
+        last = re.search(r"(?<![^\W_])[^\W\d_]{1,40}\Z", typed)
         if not last or words.is_unspaced(last[0]) or last[0].lower() not in self._searched_words(typed):
             return ask(typed)
         before = typed[: last.start()]

@@ -120,6 +120,10 @@ def test_it_starts_with_the_latest_and_typing_shows_the_match_uncounted(worked):
         await person.press("escape", *"thermoc")
         assert "│ thermocouple drift: 40 degrees" in person.screen
         assert person.highlighted == {"thermocouple"}
+        await person.press("escape", "(", '"')
+        assert len(person.titles) == 4
+        await person.press(*"offs")
+        assert person.titles == ["Cracked"]
         await person.press("escape", *"submarine")
         assert "Nothing matched." in person.screen
         await person.press("enter", "ctrl+y", "down", "ctrl+r")

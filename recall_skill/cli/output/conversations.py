@@ -14,9 +14,10 @@ from recall_skill.present.wording import counted, day_in_words
 from recall_skill.reading import Reading
 from tiers.dialogue import Entry
 from tiers.index.facets import agent_of
+from tiers.text import words
 from tiers.text.days import day_at
 
-MATCH = "bold reverse yellow"  # reversed, so that it shows without colours too
+MATCH = "bold not dim reverse yellow"  # reversed, so that it shows without colours too
 
 _LONGEST_LINE = 2000  # characters that are wrapped at once, since wrapping is slower than linear
 _FENCE = re.compile(r"\s*(```|~~~)")
@@ -51,18 +52,22 @@ class Layout:
         rows: list[Text] = []
         matches: list[int] = []
         starts: dict[Entry, int] = {}
-        best = (-1, 0)
+        best, asked_for = (-1, 0), {entry for entry in reading.entries if reading.line in entry.lines}
         for entry, text, indent, hang in self._lines(reading):
-            found = list(matches_in(text.plain, self.terms)) if entry else []
+            found = list(matches_in(text.plain, self.terms)) if entry and self._may_match(text.plain) else []
             for match in found:
                 text.stylize(MATCH, *match.span())
             if entry:
                 starts.setdefault(entry, len(rows))
             matches += [len(rows)] * bool(found)
-            if entry and reading.line in entry.lines:
+            if entry in asked_for:
                 best = max(best, (len({match[0].lower() for match in found}), -len(rows)))
-            rows += wrapped(self._console, text, indent, hang, self.width)
+            rows += wrapped(self._console, text, indent, hang, self.width) if indent or hang is not None else [text]
         return Page(rows, list(starts.values()), matches, -best[1])
+
+    def _may_match(self, line: str) -> bool:
+        """A quick look at the whole line, which spares most lines the search word by word."""
+        return bool(self.terms) and not (line.isascii() and set(words.present(line)).isdisjoint(self.terms))
 
     def _lines(self, reading: Reading) -> Iterator[tuple[Entry | None, Text, int, int | None]]:
         yield from ((None, marked(Text(line, "yellow"), self.terms), 0, 0) for line in reading.remark.splitlines())
@@ -96,8 +101,21 @@ class Layout:
             line.truncate(max(20, self.width - 2), overflow="ellipsis")
         yield line, 2, None
         if unfolded:
-            yield from ((Text(part), 4, 2) for part in _parts(entry.text))
-            yield from ((Text.assemble(("│ ", "blue"), (part, "dim")), 4, 2) for part in _parts(entry.output))
+            yield from ((Text(f"    {row}"), 0, None) for row in self._rows_of(entry.text, 4))
+            yield from ((Text(f"    │ {row}", "dim"), 0, None) for row in self._rows_of(entry.output, 6))
+
+    def _rows_of(self, text: str, indent: int) -> Iterator[str]:
+        """Tools print far more than people write, so their text is wrapped before it is styled, which is quicker."""
+        room = max(20, self.width - indent)
+        for line in _parts(text.expandtabs(4)):
+            if not line.isascii():
+                yield from (row.plain for row in wrapped(self._console, Text(line), 0, 0, room))
+                continue
+            while len(line) > room:
+                end = line.rfind(" ", room // 2, room + 1)
+                yield line[: end if end > 0 else room]
+                line = line[end + 1 if end > 0 else room :]
+            yield line
 
 
 def marked(line: Text, terms: Collection[str], style: str = MATCH) -> Text:
