@@ -54,8 +54,12 @@ def test_killed_writers_lose_nothing_that_they_acknowledged(tmp_path):
 def test_a_crash_between_the_two_commits_is_mended(indexed, monkeypatch):
     original = (indexed.path / "sessions/boiler.jsonl").read_bytes()
     indexed.write("sessions/boiler.jsonl", original.replace(b"boiler", b"kettle"))
+
+    def interrupt(*_):
+        raise KeyboardInterrupt  # not by a signal, which a job in the background ignores
+
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(CatalogWriter, "seal", lambda *_: os.kill(os.getpid(), 2) or time.sleep(5))
+        patch.setattr(CatalogWriter, "seal", interrupt)
         indexed.ask("kettle")
     indexed.write("sessions/boiler.jsonl", original)
     assert (found(indexed, "boiler valve"), indexed.ask("kettle").outcome) == ("boiler", "nothing")
