@@ -15,21 +15,21 @@ from tiers import l5_transcript as transcript
 from tiers.dialogue import Entry
 from tiers.index.catalog.values import Conversation
 from tiers.reader import Reader
+from tiers.text import gist
 from tiers.view import View
+
+_TITLE = 78  # characters of the request, which stands in for a missing title
 
 
 class Reading(NamedTuple):
     conversation: Conversation
     name: str  # as much of its id as names it
+    title: str
     entries: list[Entry]
     remark: str = ""  # in place of the entries, for a group chat
     line: int | None = None  # the one that was asked for
     before: int = 0  # how many entries were left out
     after: int = 0
-
-    @property
-    def title(self) -> str:
-        return self.conversation.about.title or f"Conversation {self.name}"
 
     @property
     def facts(self) -> list[str]:
@@ -52,7 +52,9 @@ def reading_of(view: View, conversation: Conversation) -> Reading:
         turns = counted(conversation.turns, "turn")
         remark = f"A group chat on {conversation.platform}, {turns}, not quoted.\n{stand_in(view, conversation)}"
     name = transcript.short_name(view, conversation.session)
-    return Reading(conversation, name, dialogue.entries_of(view, conversation), remark)
+    entries = dialogue.entries_of(view, conversation)
+    title = conversation.about.title or gist.request((one.text for one in entries if one.role == "user"), _TITLE)
+    return Reading(conversation, name, title or f"Conversation {name}", entries, remark)
 
 
 def read_session(reader: Reader, caller: Caller, target: str, around: int) -> tuple[Reading, list[str]]:

@@ -152,7 +152,9 @@ def test_filters(worked):
 
 def test_opening_reads_at_the_match_and_is_one_read(worked):
     async def script(person):
-        await person.press("enter")
+        for _ in range(2):
+            person.app.post_message(events.Key("enter", "\r"))
+        await person.settled()
         assert "Why does the glaze crack?" in person.screen
         assert "▸ terminal failed ./fire --cone 6" in person.screen
         assert "thermocouple" not in person.screen

@@ -52,7 +52,7 @@ _BULLET = re.compile(r"(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)
 _LAYOUT = re.compile(r"\||.*[─━═█░]{4}|</?[\w-]+>\Z|[\W_]*\Z|\"[\w-]+\": ")  # a table, a rule, a tag, a line of JSON
 _LINK = re.compile(r"!?\[([^\[\]\n]{1,300})\]\([^()\s]{1,1000}\)")
 _EMPHASIS = re.compile(r"(?<![\w*/])(\*{1,3})(?=[^\s*/])([^*\n]{1,400})(?<=\S)\1(?![\w*])")
-_PICTURE = re.compile("[☀-➿⭐️\U0001f300-\U0001faff]")
+_PICTURE = re.compile("[☀-➿⭐️\U0001f300-\U0001faff]\u200d?")
 _ADDRESS = re.compile(r"https?://\S+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(?![a-z]+\s)|(?<=[。！？])")
 _INTENT = re.compile(

@@ -130,10 +130,11 @@ class BrowseApp(App[resuming.Resumption]):
                 self._listed = wanted
                 self._list(listing or Listing([]), 0)
 
-    @work(exclusive=True, group="search")
+    @work(exclusive=True, group="more")
     async def _list_more(self) -> None:
-        limit = len(self.listing.rows) + max(PAGE, self._found.size.height)
-        if more := await self._read(functools.partial(self.browser.search, *self._listed, limit)):
+        shorter, limit = self.listing, len(self.listing.rows) + max(PAGE, self._found.size.height)
+        more = await self._read(functools.partial(self.browser.search, *self._listed, limit))
+        if more and self.listing is shorter:
             known = {row.hit.session or row.hit for row in self.listing.rows}
             rows = self.listing.rows + [row for row in more.rows if (row.hit.session or row.hit) not in known]
             self._list(more._replace(rows=rows), None)
@@ -196,7 +197,7 @@ class BrowseApp(App[resuming.Resumption]):
 
     async def on_input_submitted(self) -> None:
         await self._bring_up_to_date()
-        if not (row := self.row):
+        if not (row := self.row) or len(self.screen_stack) > 1:  # Enter was pressed twice
             return
         terms, today = self.listing.terms, self.browser.today
         if not (opened := await self._read(lambda: [pages.reading_at(self.browser, row, terms, opened=True)])):
