@@ -10,15 +10,18 @@ from datetime import date
 
 import pexpect
 import pytest
-from homes import NOW, RECALL, terminal
+from homes import NOW, RECALL, lay_out_question_set, terminal
 from rich.cells import cell_len
 from textual import events
 
 from recall_skill.caller import Caller
 from recall_skill.cli.browser.app import BrowseApp
+from recall_skill.request import Narrowing
 from tiers.home.location import find_home
 from tiers.reader import Reader
+from tiers.semantic.consult import download_folder
 
+MODEL = download_folder()  # looked up before each test gets a user's folder of its own
 KILN, FERRY = "aaaa1111-0000-4000-8000-000000000001", "bbbb2222-0000-4000-8000-000000000002"
 ODD = "[bold red]dusk[/] [@click=app.quit]here[/] [/nothing] \x1b[2J\x1b]0;title\x07飞艇在黄昏降落"
 
@@ -288,3 +291,18 @@ def test_without_a_terminal_it_says_so_and_other_commands_never_import_textual(w
     assert worked.run("browse", "ferry", "timetable", "--json").json["hits"][0]["session"] == FERRY
     script = "import sys, recall_skill.cli as c; c.run(['--help']); sys.exit('textual' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_the_models_join_in_after_a_pause(home):
+    if not (MODEL / "tokenizer.json").exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("this needs the sentence model: recall semantic")
+    home.write("recall.toml", f"semantic_model = '{MODEL}'\n")
+    alternator = lay_out_question_set(home)["how much did the garage want for the alternator?"]
+    home.run("index")
+
+    async def script(person):
+        assert person.app.browser.search("car repair cost", Narrowing()).unsure
+        await person.press(*"car repair cost")
+        assert (person.app.row.hit.session, person.app.listing.unsure) == (alternator, False)
+
+    browse(home, script)
