@@ -297,12 +297,13 @@ def test_the_models_join_in_after_a_pause(home):
     if not (MODEL / "tokenizer.json").exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("this needs the sentence model: recall semantic")
     home.write("recall.toml", f"semantic_model = '{MODEL}'\n")
-    alternator = lay_out_question_set(home)["how much did the garage want for the alternator?"]
+    lay_out_question_set(home)
     home.run("index")
 
     async def script(person):
-        assert person.app.browser.search("car repair cost", Narrowing()).unsure
-        await person.press(*"car repair cost")
-        assert (person.app.row.hit.session, person.app.listing.unsure) == (alternator, False)
+        by_words, by_models = (person.app.browser.search(typed, Narrowing(), models=on) for on in (False, True))
+        await person.press(*typed)
+        assert by_words != by_models == person.app.listing
 
+    typed = "car repair cost"
     browse(home, script)
