@@ -1,8 +1,9 @@
-"""recall beside its peers on public data, what each gate mode costs, and how far confidence can be trusted.
+"""recall beside its peers on public data, and what each gate mode costs.
 
-    python benchmarks/compare.py LOCOMO BEAM SWE [--hermes VENV] [--mempalace VENV] [--plot FILE] [--work DIR]
+    python benchmarks/compare.py HOMES [--hermes VENV] [--mempalace VENV]
 
-The three paths are the data files that homes.py reads. Rows for the `semantic` extra appear if its model is in place.
+HOMES holds the folders work/, locomo/, beam/ and swe/ that homes.py lays out. Rows for the `semantic` extra appear if
+its models are in place. recall's rows use the shipped weights; fit.py reports on data left out of the fit.
 """
 
 import argparse
@@ -11,7 +12,6 @@ from datetime import datetime
 from pathlib import Path
 from statistics import fmean
 
-import homes
 import peers
 import score
 
@@ -21,11 +21,9 @@ from tiers.home.settings import Settings
 from tiers.reader import Reader
 from tiers.semantic.consult import model_folder
 
-SETS = ("locomo", "beam", "swe")
-RANKING = ("hit@1", "recall@5", "evidence", "max-characters")
+SETS = ("work", "locomo", "beam", "swe")
+RANKING = ("hit@1", "hit@5", "told", "max-characters")
 MODES = {"default": {}, "`--strict-gate`": {"strict_gate": True}, "`--deep`": {"deep": True}}
-BINS = 10
-FEWEST_IN_BIN = 10
 
 
 def with_meaning(home):
@@ -45,62 +43,35 @@ def print_modes(runs):
         print(f"| {name} | {' | '.join(map(str, cells))} | {fmean(t.milliseconds for t in trials):.0f} |")
 
 
-def foreign(work, semantic):
+def foreign(root, semantic):
     """The share of locomo's questions that find nothing in the swe home, as they should."""
-    score.product(work / "swe" / "swe", semantic)
-    recall = Recall(work / "swe" / "swe")
-    rows = [row for home in score.homes_in(work / "locomo") for row in score.questions_in(home)]
+    score.product(root / "swe" / "swe", semantic)
+    recall = Recall(root / "swe" / "swe")
+    rows = [row for home in score.homes_in(root / "locomo") for row in score.questions_in(home)]
     return fmean(not recall.ask(row["question"], now=datetime.fromisoformat(row["now"])).hits for row in rows)
-
-
-def plot(runs, path):
-    from matplotlib import pyplot
-
-    pyplot.switch_backend("agg")
-    figure, axes = pyplot.subplots(figsize=(6, 4.6), layout="constrained")
-    axes.plot([0, 1], [0, 1], color="0.7", linestyle="--", linewidth=1)
-    axes.axvline(Settings().confident, color="0.7", linewidth=1)
-    for name, trials in runs.items():
-        bins = [
-            [t for t in trials if t.judges_gate and min(int(t.confidence * BINS), BINS - 1) == n] for n in range(BINS)
-        ]
-        bins = [found for found in bins if len(found) >= FEWEST_IN_BIN]
-        points = [fmean(t.confidence for t in b) for b in bins], [fmean(t.right for t in b) for b in bins]
-        (line,) = axes.plot(*points, label=name, linewidth=1.2 * (len(bins) > 2), marker="o", markersize=3)
-        axes.scatter(*points, s=[len(b) * 0.8 for b in bins], color=line.get_color(), alpha=0.45)
-    axes.set(xlabel="stated confidence", ylabel="share of first hits that were right")
-    axes.legend(title="area: questions", frameon=False)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in SETS:
-        parser.add_argument(name, type=Path)
+    parser.add_argument("homes", type=Path)
     parser.add_argument("--hermes", type=Path, help="a virtual environment with hermes-agent")
     parser.add_argument("--mempalace", type=Path, help="a virtual environment with mempalace")
-    parser.add_argument("--plot", type=Path, help="write the reliability plot here")
-    parser.add_argument("--work", type=Path, default=Path("build/homes"))
     args = parser.parse_args()
-    for name in SETS:
-        if not (args.work / name).exists():
-            getattr(homes, name)(homes.load(getattr(args, name)), args.work / name)
 
     own = {"recall": score.product}
-    if model_folder(find_home(args.work), Settings()):
-        own["recall, semantic"] = with_meaning
-    others = {"literal grep": peers.literal_grep}
+    if model_folder(find_home(args.homes), Settings()):
+        own["recall, models"] = with_meaning
+    others = {"plain FTS5": peers.plain_fts5, "literal grep": peers.literal_grep}
     if args.hermes:
         others["Hermes `session_search`"] = functools.partial(peers.session_search, args.hermes)
     if args.mempalace:
         others["MemPalace"] = functools.partial(peers.mempalace, args.mempalace)
 
     runs = {
-        (s, name): score.run(args.work / s, system)
+        (s, name): score.run(args.homes / s, system)
         for s in SETS
         for name, system in (own | others).items()
-        if (s, name) != ("swe", "MemPalace")  # it would embed 25 MB of tool output
+        if name != "MemPalace" or s in ("locomo", "beam")  # it would embed all the tool output
     }
     score.print_table({f"{s}, {name}": trials for (s, name), trials in runs.items()}, RANKING)
     print()
@@ -108,15 +79,13 @@ def main():
     print()
     print_modes(
         {
-            f"{s}, {mode}": score.run(args.work / s, functools.partial(score.product, **options))
-            for s in ("locomo", "swe")  # beam has no episodes to stop at
+            f"{s}, {mode}": score.run(args.homes / s, functools.partial(score.product, **options))
+            for s in ("work", "locomo")
             for mode, options in MODES.items()
         }
     )
     for name in own:
-        print(f"\n{name}: {foreign(args.work, name != 'recall'):.1%} of locomo's questions find nothing in swe.")
-    if args.plot:
-        plot({s: runs[s, "recall"] for s in SETS}, args.plot)
+        print(f"\n{name}: {foreign(args.homes, name != 'recall'):.1%} of locomo's questions find nothing in swe.")
 
 
 if __name__ == "__main__":

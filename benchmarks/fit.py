@@ -56,6 +56,7 @@ AGAINST = {
     "unknown",
 }
 AGAINST |= {"any_unknown", "unspoken", "guessed", "lacks_rarest", "lacks_many", "lacks_number", "extract_only"}
+AGAINST |= {"overtaken", "lacks_rare", "lacks_action", "apart", "printed"}
 FREE = {"bias", "note", "unopened", "current", "meaning_stage", "reread_stage", "young_half", "resembles"}
 # Where the data says little, a weight stays near these. The rest stay near zero.
 EXPECTED = {
@@ -69,10 +70,10 @@ EXPECTED["right"] = {
     "named": 4.0,
     "extract_only": -1.0,
 }
-RIDGE = {WORDS: 1.0, MEANING: 0.3, REREAD: 0.3, "right": 0.3}
+RIDGE = {WORDS: 1.0, MEANING: 0.3, REREAD: 0.3, "right": 0.5}
 TIE = 0.5
 # A wrong answer costs more than a list. The chat sets have far more unanswerable questions than people ask.
-WRONG_WEIGHT, ABSENT_WEIGHT = 1.4, {"locomo": 0.25, "mixed": 0.5, "swe": 1.0}
+WRONG_WEIGHT, ABSENT_WEIGHT = 2.0, {"locomo": 0.25, "mixed": 0.5, "swe": 1.0}
 RIGHT, RELATED, ABSENT = range(3)
 
 
@@ -181,18 +182,24 @@ def fit_ranking(cases, stage):
     return dict(zip(names, solve(loss, names, stage, map(sign_of, names)), strict=True))
 
 
-def fit_confidence(cases):
-    """Multinomial logistic regression: right, related, or absent. The middle one is the base, with no weights."""
-    rows = []
+def judgements(cases):
+    """What the confidence model sees of each question at each stage, with the truth and the name of the set."""
     for case in cases:
         last = {stages[-1]: (stages, found) for stages, found in case.states}
         for stages, found in [*case.states[:1], *last.values()] if case.set == "invented" else last.values():
             ranking = judged(found, case.asked, stages)
-            label, weight = case.label(ranking), SET_WEIGHT[case.set]
-            # A wrong stop at a note also forgoes the transcripts' better ranking, so it counts several times.
-            weight *= (0.5 if label == RIGHT else 1.0) if stages[-1] == NOTES else 0.4 if stages[-1] == MEANING else 1
-            weight *= 1 if label == RIGHT else WRONG_WEIGHT * (ABSENT_WEIGHT.get(case.set, 1) if label == ABSENT else 1)
-            rows.append((ranking.features, label, weight))
+            yield ranking.features, case.label(ranking), case.set, stages[-1]
+
+
+def weight_of(label, name, stage):
+    # A wrong stop at a note also forgoes the transcripts' better ranking, so it counts double.
+    weight = SET_WEIGHT[name] * {NOTES: 0.5 if label == RIGHT else 1.0, MEANING: 0.4}.get(stage, 1)
+    return weight * (1 if label == RIGHT else WRONG_WEIGHT * (ABSENT_WEIGHT.get(name, 1) if label == ABSENT else 1))
+
+
+def fit_confidence(judged_rows):
+    """Multinomial logistic regression: right, related, or absent. The middle one is the base, with no weights."""
+    rows = [(features, label, weight_of(label, *where)) for features, label, *where in judged_rows]
     names = sorted({name for features, _, _ in rows for name in features} - {"talk"})
     talk = np.array([[features["talk"]] for features, _, _ in rows])
     x = np.array([[features.get(name, 0.0) for name in names] for features, _, _ in rows])
@@ -214,7 +221,7 @@ def fit(cases):
     models = weights.fitted()
     for stage in STAGES:
         models[stage] = fit_ranking(cases, stage) or models[stage]
-    for row, fitted in fit_confidence(cases).items():
+    for row, fitted in fit_confidence(judgements(cases)).items():
         models[row] = {name: w for name, w in (models[row] | fitted).items() if any(w)}
     return dict(models)
 

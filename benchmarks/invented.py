@@ -34,6 +34,21 @@ _SAID = (
     "Please {v} the {a} {b}; the {c} is in the way.",
     "{v} the {a} {b} and {c}",
 )
+# A subject and what was said of it, with no word in common. Only the models can find these.
+_PARAPHRASES = (
+    ("the sick pet", "Our dog threw up twice, so the vet wants to see him."),
+    ("holiday travel", "Book flights to Lisbon and a hotel for the summer break."),
+    ("the dental problem", "My molar aches whenever I chew."),
+    ("sign-in outage", "Nobody could log on this morning; authentication was down."),
+    ("the pay rise", "My salary goes up by four percent from March."),
+    ("sluggish website", "Pages take nine seconds to load, and visitors complain."),
+    ("trouble sleeping", "I lie awake until three; this insomnia is wearing me out."),
+    ("the marriage ceremony", "The wedding is in June, and the bride wants a small chapel."),
+    ("no storage space", "The disk is full again, so writes fail."),
+    ("the burglary", "Thieves broke in and stole two laptops."),
+    ("the electricity cut", "A power outage left the street dark for an hour."),
+    ("recruiting a programmer", "We interviewed three candidates for the developer job."),
+)
 _REPLIES = ("Done.", "Noted, I will see to it this week.", "That went well, and nothing else needs doing for now.")
 
 
@@ -141,6 +156,27 @@ def _working(home):
     home.ask("tool", home.rng.choice((f"{y} {z}", f"sync with {x}ctl")), printed)
 
 
+def _commands(home):
+    """Words that were never said, only run."""
+    (tool, target, other), verb = home.take(3), home.rng.choice(("push", "mount", "export", "rotate"))
+    runs = [
+        home.session("Go ahead.", *_tool("terminal", {"command": f"{tool} {verb} --to {to}/"}, result), reply)
+        for to, result, reply in (
+            (target, {"output": "ok", "exit_code": 0}, "Done."),
+            (other, {"output": "refused", "exit_code": 1}, "Stopped."),
+        )
+    ]
+    home.ask("command", home.rng.choice(("what was the command to", "how did we")) + f" {verb} with {tool}?", runs[0])
+    home.ask("pasted", f"{tool} {verb} --to {target}/", runs[0])
+    home.ask("half", f"{tool} {target} {home.take(1)[0]}", related=True)
+
+
+def _paraphrased(home):
+    (subject, said), (absent, _) = home.rng.sample(_PARAPHRASES, 2)
+    home.ask("paraphrase", subject, home.session(said, home.rng.choice(_REPLIES)))
+    home.ask("never", absent)
+
+
 def _themed(home):
     theme, a, b = home.take(3)
     home.hot.append(f"[meta] Episode tags (canonical): {theme}")
@@ -159,8 +195,11 @@ def lay_out(root: Path) -> None:
         if size > 6:
             _changing(home)
             _working(home)
+        if number % 4 == 1:
+            _commands(home)
         if size >= 6:
             _themed(home)
+            _paraphrased(home)
         for _ in range(size - 2):
             a, b, c = rng.sample(home.nouns[:40], 3)
             text = rng.choice(_SAID).format(v=rng.choice(_VERBS), a=a, b=b, c=c)

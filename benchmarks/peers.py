@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import tempfile
 from pathlib import Path
@@ -20,12 +21,44 @@ def literal_grep(home):
     """`grep -i -F` for the whole question, newest file first."""
     files = {path.stem: path.read_text("utf-8").splitlines() for path in sorted(home.glob("sessions/*"), reverse=True)}
 
-    def ask(question, now):
+    def ask(question, now, cwd):
         wanted = question.lower()
         found = (
             (session, "\n".join(line for line in lines if wanted in line.lower())) for session, lines in files.items()
         )
         return reply_of([(session, text) for session, text in found if text][:5])
+
+    return ask
+
+
+def keywords(question):
+    return " OR ".join(f'"{word}"' for word in re.findall(r"[^\W_]+", question.lower()) if word not in STOP_WORDS)
+
+
+def exchanges_in(path):
+    """The text of each request with all that followed it, calls and their output included."""
+    exchanges = []
+    for message in map(json.loads, path.read_bytes().splitlines()):
+        if message.get("role") == "user" or not exchanges:
+            exchanges.append([])
+        calls = [call["function"]["arguments"] for call in message.get("tool_calls") or ()]
+        exchanges[-1] += [text for text in (message.get("content"), *calls) if isinstance(text, str)]
+    return map("\n".join, exchanges)
+
+
+def plain_fts5(home):
+    """SQLite's BM25 over exchanges. A hit shows 64 words around its match, the most that FTS5 gives."""
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE VIRTUAL TABLE exchanges USING fts5(session UNINDEXED, text, tokenize=porter)")
+    rows = ((path.stem, text) for path in home.glob("sessions/*.jsonl") for text in exchanges_in(path))
+    database.executemany("INSERT INTO exchanges VALUES (?, ?)", rows)
+    search = "SELECT session, snippet(exchanges, 1, '', '', '', 64) FROM exchanges(?) ORDER BY rank LIMIT 30"
+
+    def ask(question, now, cwd):
+        best = {}
+        for session, text in database.execute(search, [keywords(question) or '""']):
+            best.setdefault(session, text)
+        return reply_of(list(best.items())[:5])
 
     return ask
 
@@ -42,7 +75,7 @@ def served(venv, script, home, phrase=str):
     if not child.stdout.readline():
         raise RuntimeError(f"{script} did not start")
 
-    def ask(question, now, keep=scratch):
+    def ask(question, now, cwd, keep=scratch):
         print(json.dumps(phrase(question)), file=child.stdin, flush=True)
         return reply_of(json.loads(child.stdout.readline()))
 
@@ -51,11 +84,7 @@ def served(venv, script, home, phrase=str):
 
 def session_search(venv, home):
     """At its best: the question's keywords joined by OR, and tool output searched too."""
-
-    def keywords(question):
-        return " OR ".join(word for word in re.findall(r"[^\W_]+", question.lower()) if word not in STOP_WORDS)
-
-    return served(venv, "hermes_peer.py", home, keywords)
+    return served(venv, "hermes_peer.py", home, lambda question: keywords(question).replace('"', ""))
 
 
 def mempalace(venv, home):

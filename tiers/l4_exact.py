@@ -29,6 +29,7 @@ _FIRST_PAGE = 80
 _MOST_TERMS = 64
 _MOST_WORDS = 300  # that hold a fragment; with more, it is common enough to be met soon in any case
 _GRADED_CONVERSATIONS, _GRADED_TURNS = 40, 6
+_GRADED_MARKS = 2
 _LISTED_TURNS = 50
 
 
@@ -59,6 +60,14 @@ def graded(view: View, needle: Needle, wanted: int, span: Span | None, *, newest
     if inside and not found and len(terms) > 2 and words.pieces(needle.text)[1:-1]:
         return _graded(view, needle, _anywhere(view, needle), during, wanted, newest)
     return found
+
+
+def grade_marked(match: Match, needle: Needle, held: int) -> None:
+    """Grade a chunk that was found by its words, in the first passages that have all of `held`."""
+    chunk, places = match.chunk, [mark.place for mark in (*match.said, *match.tools) if not held & ~mark.words]
+    for place, text in chunk.unmasked(places[:_GRADED_MARKS]).items():
+        if (grade := needle.grade(text)) > match.exact:
+            match.exact, match.place = grade, place
 
 
 def _graded(

@@ -27,18 +27,19 @@ class Leads(NamedTuple):
     spans: Sequence[Span] = ()
     projects: Collection[str] = ()
     newest: bool | None = None
+    wide: bool = True  # False if the given matches settle the question, so that only runners-up are wanted
 
 
 def search(view: View, query: Query, wanted: int, given: Sequence[Match], leads: Leads) -> list[Match]:
-    """`given` matches settle the question, so beside them only enough is gathered for the runners-up."""
+    """The `given` matches come first in the result."""
     if not query.known:
         return list(given)
     pool = {match.chunk.key: match for match in given}
     keys = [key for session in leads.sessions for key in best_of_session(view, query, session)]
-    keys += _by_chunk(view, query, wanted, leads, wide=not given)
+    keys += _by_chunk(view, query, wanted, leads)
     rarest = query.known[-_RAREST_WORDS:]
     scores, holders, shapes = view.passages.find(_any_word(view.passages, rarest), _BEST_PASSAGES, (), "key", "shape")
-    keys += list(dict.fromkeys(holders))[: wanted if given else _BY_PASSAGE]
+    keys += list(dict.fromkeys(holders))[: _BY_PASSAGE if leads.wide else wanted]
     if len(given) < wanted:
         in_tools = view.passages.best(_any_word(view.passages, rarest, TOOL), 4 * max(_BY_TOOL, wanted))
         keys += list(in_tools)[: max(_BY_TOOL, wanted - len(set(keys)))]
@@ -108,13 +109,13 @@ def best_of_session(view: View, query: Query, session: str) -> list[int]:
     return list(view.chunks.best(_any_word(view.chunks, query.known), 1, view.chunks.of_keys(keys)))
 
 
-def _by_chunk(view: View, query: Query, wanted: int, leads: Leads, *, wide: bool) -> list[int]:
+def _by_chunk(view: View, query: Query, wanted: int, leads: Leads) -> list[int]:
     index, any_word = view.chunks, _any_word(view.chunks, query.known)
     with_person, *routine = index.by_routine()
-    keys = list(index.best(any_word, max(_BY_CHUNK, 2 * wanted) if wide else wanted, *with_person))
+    keys = list(index.best(any_word, max(_BY_CHUNK, 2 * wanted) if leads.wide else wanted, *with_person))
     ways: list[tuple[int, list[Clause]]] = [(max(_ROUTINE, wanted - len(keys)), clauses) for clauses in routine]
     ways += [(wanted, index.during(span)) for span in leads.spans]
-    if leads.projects and wide:
+    if leads.projects and leads.wide:
         ways.append((_BY_PROJECT, [only(index.among(FACETS, [facet("project", name) for name in leads.projects]))]))
     for count, clauses in ways:
         keys += index.best(any_word, count, *clauses)

@@ -31,5 +31,7 @@ LIGHT_WORDS = frozenset(
     number often old one part pick picked place point put really right same see seen set show since small sort start
     started still stuff suggest sure take taken takes think thought time times took tried try trying use used uses using
     want wanted way well went work worked working wrong
-    anymore choose chose current fix fixed instead keeps latest rather reason says saying""".split()
+    anymore choose chose current fix fixed instead keeps latest rather reason says saying
+    became become becomes bother bunch dig ended ending far figure figured grab kick leave mess
+    poke rid rip touch turn turned tweak usual usually whole""".split()
 )

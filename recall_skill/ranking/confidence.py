@@ -10,6 +10,9 @@ from tiers.text.exact import RETYPED
 
 _ENOUGH_LEAD = 4.0
 _ENOUGH_WORDS, _ENOUGH_RARE_WORDS = 6, 4
+_CLOSE_RIVALS = 3
+_GOOD_SCORE = 10.0
+_RAREST = 5.0
 _RARE = 1.5  # a word in under a quarter of the conversations
 _OF_FIRST = (
     *("passage", "passages", "window", "exchange", "recurring", "spoken", "request", "conclusion", "title", "pairs"),
@@ -83,8 +86,14 @@ def _of_rivals(first: Candidate, peers: list[Candidate], rivals: list[Candidate]
         "ahead": first.coverage - max((one.coverage for one in rivals), default=0.0),
         "alone": float(alone),
         "young_alone": float(alone and (asked.query.young or not first.match)),
+        "overtaken": float(asked.question.current and any(_is_later(one, first) for one in rivals[:_CLOSE_RIVALS])),
+        "score": first.score / _GOOD_SCORE,
         "overtook": min(top - first.score, _ENOUGH_LEAD) / _ENOUGH_LEAD * (not outright(first, asked)),
     }
+
+
+def _is_later(one: Candidate, first: Candidate) -> bool:
+    return one.time > first.time and one.coverage >= weights.RIVAL * first.coverage
 
 
 def _of_words(first: Candidate, ranked: list[Candidate], asked: Asked) -> dict[str, float]:
@@ -106,6 +115,10 @@ def _of_words(first: Candidate, ranked: list[Candidate], asked: Asked) -> dict[s
         "unspoken": query.coverage(unspoken),
         "guessed": query.coverage(sum(bit for bit, word in telling if word.guess)),
         "lacks_rarest": max(lacking, default=0.0) / max((word.rarity for _, word in telling), default=1.0),
+        "lacks_rare": max(lacking, default=0.0) / _RAREST,
+        "lacks_action": float(bool(query.mask(asked.question.terms[:1]) & rare & ~first.words)),
+        "apart": float(any(not first.words & bit for bit, _ in telling[-2:])),
+        "printed": max(0.0, first.coverage - first.features["spoken"]),
         "lacks_many": min(len(lacking), 3) / 3,
         "lacks_number": float(bool(query.mask(asked.question.numbers) & ~first.held)),
         "young_half": float(half and (query.young or not first.match)),

@@ -205,6 +205,7 @@ def _describe_note(one: Candidate, asked: Asked) -> None:
 def _describe_either(one: Candidate, asked: Asked, evidence: Evidence) -> None:
     features, note, query = one.features, one.note, asked.query
     project = one.conversation.about.project.lower() if one.conversation else ""
+    features["literal"] = float(bool(one.exact))
     features["named_project"] = float(project in asked.projects)
     features["own_project"] = float(bool(asked.project) and not asked.projects and project in ("", asked.project))
     if note:

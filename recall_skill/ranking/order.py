@@ -56,12 +56,8 @@ def outright(one: Candidate, asked: Asked) -> int:
     """How squarely it is the very thing named: the session, a write to the file, or the text. 0 if it is not."""
     if one.match and (one.match.named or one.match.change):
         return weights.NAMED
-    question = asked.question
-    return (
-        one.exact
-        if question.error or not question.literal or one.coverage >= weights.RIVAL or _only_needle(asked)
-        else 0
-    )
+    # A name or a flag in a longer question is only one of its words, which the fitted score weighs.
+    return one.exact if asked.question.error or not asked.question.literal or _only_needle(asked) else 0
 
 
 def _only_needle(asked: Asked) -> bool:
@@ -72,14 +68,16 @@ def _only_needle(asked: Asked) -> bool:
 def _peers(ranked: list[Candidate], asked: Asked) -> list[Candidate]:
     first, question = ranked[0], asked.question
     level, date = outright(first, asked), first.features["date"]
-    alike = [one for one in ranked if outright(one, asked) == level and one.routine == first.routine]
-    alike = [one for one in alike if one.features["date"] >= date and _as_near(one, first)]
+    near = [one for one in ranked if one.routine == first.routine and one.features["date"] >= date]
+    near = [one for one in near if _as_near(one, first)]
+    alike = [one for one in near if outright(one, asked) == level]
     if level and (question.newest is not None or question.error or (question.changed and _only_file(asked))):
         return alike
     if question.newest is not None and not question.current:
         return [one for one in alike if one is first or _as_full(one, first)]
-    later = [one for one in alike if one.time > first.time and _restates(one, first, asked)]
-    return [first, *later]
+    # What takes a statement back seldom repeats it word for word.
+    reverting = [one for one in near if not question.literal and one not in alike and _flags(one) & schema.REVERTS]
+    return [first, *(one for one in (*alike, *reverting) if one.time > first.time and _restates(one, first, asked))]
 
 
 def _as_near(one: Candidate, first: Candidate) -> bool:
@@ -94,7 +92,8 @@ def _only_file(asked: Asked) -> bool:
 def _as_full(one: Candidate, first: Candidate) -> bool:
     """If the words say little, then meaning, where it was consulted, tells which matches are good."""
     alike = one.features["gist"] >= weights.GOOD * first.features["gist"]
-    return one.coverage >= weights.GOOD * first.coverage and (first.coverage > 0.5 or alike)
+    about = _is_brief(one) or first.score - one.score < weights.IN_PASSING
+    return about and one.coverage >= weights.GOOD * first.coverage and (first.coverage > 0.5 or alike)
 
 
 def _restates(later: Candidate, earlier: Candidate, asked: Asked) -> bool:
@@ -150,7 +149,8 @@ def _describe_time(found: list[Candidate], asked: Asked) -> None:
     for place, one in enumerate(good):
         lateness = (place + 1) / len(good)
         one.features["current"] = lateness * question.current
-        one.features["earliest"] = (1 - place / len(good)) * (question.intent == "when" and question.newest is None)
+        one.features["earliest"] = (1 - place / len(good)) * (question.intent == "when" and not question.newest)
+        one.features["origin"] = (not question.newest) / (1 + place)
 
 
 def _fill_unread(found: list[Candidate]) -> None:

@@ -23,6 +23,7 @@ FEATURES = {
     "conclusion": "the closing words hold them",
     "title": "its title holds them",
     "pairs": "words stand side by side as in the question",
+    "literal": "it holds the quoted text, flag or path as it stands",
     "opening": "they come at the start of the conversation",
     "early": "they come in its first turns",
     "length": "the length of its best passage",
@@ -39,6 +40,7 @@ FEATURES = {
     "named_project": "it is from the project that was named",
     "current": "it is among the latest of the good matches",
     "earliest": "it is among the earliest of the good matches",
+    "origin": "it is where the subject first came up",
     "note": "it is a hot entry or an episode",
     "hot_on_past": "hot memory says what is so, not what happened",
     "summary": "one sentence of its episode holds them",
@@ -53,7 +55,7 @@ FEATURES = {
     "read_on": "the reranker finds that a second passage does",
 }
 
-ABSENT = 0.7  # the chance that it never came up at which the outcome is `nothing`; `fit.py` reports what it costs
+ABSENT = 0.8  # the chance that it never came up at which the outcome is `nothing`; `fit.py` reports what it costs
 
 # How features are measured.
 HALF_LENGTH = 1000  # characters at which a passage's words count half: a long text holds many by chance
@@ -68,6 +70,7 @@ NAMED = 9  # a session or a write to a file outranks every grade of exact text
 # What counts as a match.
 GOOD = 0.9  # for "first" and "last", a match counts if it holds this much of what the best does
 RIVAL = 0.7  # and as a rival if it holds this much
+IN_PASSING = 3.0  # long work that scores this far behind the best only mentions the subject
 ROUTINE_RIVAL = 0.5  # a conversation that holds this much of what a run without a person does comes before it
 RUNNER_UP_FLOOR = 0.15  # a runner-up holds this much of what the best does, or is close in meaning
 MEANING_FLOOR = 0.3

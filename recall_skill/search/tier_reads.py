@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from recall_skill.question.parse import Question
-from recall_skill.search.candidates import MEANING, REREAD, WORDS, Asked, Evidence, Note, Ranking
+from recall_skill.search.candidates import MEANING, REREAD, WORDS, Asked, Candidate, Evidence, Note, Ranking
 from tiers import l1_l3_episodes as episodes
 from tiers import l4_exact, l4_search
 from tiers.index.catalog.values import Episode
@@ -12,12 +12,13 @@ from tiers.query import Query
 from tiers.semantic.consult import model_folder
 from tiers.semantic.reranker_files import reranker_folder
 from tiers.sources.projects import project_of
+from tiers.sources.turns import CALL
 from tiers.text import words
 from tiers.text.exact import NONE
 from tiers.view import View
 
 _TAGGED = 50
-_REREAD_CANDIDATES, _REREAD_PASSAGES = 7, 18
+_REREAD_CANDIDATES, _REREAD_PASSAGES, _REREAD_EACH = 7, 18, 4
 
 
 def asked_in(view: View, question: Question, folder: str | None) -> Asked:
@@ -29,6 +30,13 @@ def asked_in(view: View, question: Question, folder: str | None) -> Asked:
     themes = [theme for theme in view.hot.themes if terms >= set(words.terms(theme) or [""])]
     masks = {name: query.mask(own) for name, own in named.items()}
     return Asked(question, query, own_project if own_project in projects else "", masks, themes)
+
+
+def _readable(one: Candidate) -> list[int]:
+    """Its passages, best first. The reranker knows prose, so a tool's output comes last."""
+    assert one.match
+    spot = one.match.chunk.spot
+    return sorted(one.worth, key=lambda place: (spot(place).role > CALL, -one.worth[place]))
 
 
 class TierReads:
@@ -72,8 +80,14 @@ class TierReads:
         """L4, by words."""
         question, asked = self.question, self.asked
         tied = [one.session for one in ranking.candidates[: self.limit] if one.session]
-        leads = l4_search.Leads(tied, question.spans, {*asked.projects, asked.project} - {""}, question.newest)
-        matches = l4_search.search(self.view, self.query, self.limit, self._settling(), leads)
+        given, projects = self._settling(), {*asked.projects, asked.project} - {""}
+        # A name or a path that many conversations hold settles nothing: the one that is about it may be any of them.
+        common = not (question.error or question.changed or question.session) and len(given) >= self.limit
+        leads = l4_search.Leads(tied, question.spans, projects, question.newest, wide=common or not given)
+        matches = l4_search.search(self.view, self.query, self.limit, given, leads)
+        if common and question.needle and (held := self.query.mask(words.terms(question.needle.text))):
+            for match in matches[len(given) :]:
+                l4_exact.grade_marked(match, question.needle, held)
         return evidence._replace(matches=tuple(matches), stages=(*evidence.stages, WORDS))
 
     def meaning(self, evidence: Evidence, ranking: Ranking) -> Evidence:
@@ -96,11 +110,11 @@ class TierReads:
             return evidence
         from tiers.semantic.rereading import reread
 
-        leading = [(one.match, one.worth) for one in ranking.candidates[:_REREAD_CANDIDATES] if one.match]
+        leading = [(one.match, _readable(one)) for one in ranking.candidates[:_REREAD_CANDIDATES] if one.match]
         offers = [
             (turn + rank / 3, rank, match, place)
-            for rank, (match, worth) in enumerate(leading)
-            for turn, place in enumerate(sorted(worth, key=worth.__getitem__, reverse=True)[:4])
+            for rank, (match, places) in enumerate(leading)
+            for turn, place in enumerate(places[:_REREAD_EACH])
         ]
         offers.sort(key=lambda offer: (offer[0] > offer[1] / 3, *offer[:2]))
         chosen = [(match, place) for _, _, match, place in offers[:_REREAD_PASSAGES]]

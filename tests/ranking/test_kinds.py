@@ -1,0 +1,194 @@
+"""Kinds of question, each in a home that also holds twenty unrelated conversations."""
+
+import unicodedata
+from datetime import datetime
+
+import pytest
+from homes import terminal, tool_use
+
+_UNRELATED = """Water the tomatoes|Book a dentist visit|Paint the fence green|Tune the violin|Order bird seed|Plan a hike
+    |Sort the attic|Oil the bicycle chain|Bake sourdough|Repair the umbrella|Clean the aquarium|Sharpen the knives
+    |Defrost the freezer|Wax the skis|Frame the poster|Prune the roses|Polish the boots|Mend the tent|Brew some cider
+    |Stack the firewood""".split("|")
+_NOW = datetime(2026, 6, 1)
+
+
+@pytest.fixture
+def lived_in(home):
+    for day, chore in enumerate(_UNRELATED, start=1):
+        home.session(f"2026-03-{day:02} 09:00", f"{chore.strip()}.", "That is on the list.")
+    return home
+
+
+def tell(home, history):
+    return {
+        day: home.session(f"2026-{day} 10:00", *([turns] if isinstance(turns, str) else turns))
+        for day, turns in history.items()
+    }
+
+
+def first_day(reply):
+    return f"{reply.hits[0].date:%m-%d}" if reply.hits else None
+
+
+_LEAK = {
+    "04-02": (
+        "Fix the memory leak in the importer.",
+        "Fixed the memory leak in the importer by turning off its cache.",
+    ),
+    "04-09": (
+        "The importer still runs out of memory.",
+        "I reverted the cache change. The leak was an unclosed cursor.",
+    ),
+}
+_LIMIT = {
+    "04-02": "The current rate limit is 100 a minute.",
+    "05-20": "Partners complained, so I raised the rate limit to 250.",
+}
+_FILE = {
+    "04-02": ("Add the helper.", tool_use("write_file", {"path": "src/x.py", "content": "pass"}, {}), "Added."),
+    "04-20": ("Have a look.", tool_use("read_file", {"path": "src/x.py"}, {"content": "pass"}), "Seen."),
+    "05-05": "src/x.py looks fine to me.",
+}
+_CHAT = {
+    "04-02": ("Do we build the chat feature this year?", "No, the chat feature is postponed."),
+    "04-09": ("Ship the feature?", "Yes, the export feature ships."),
+}
+_UPGRADE = {"04-02": "The kubernetes upgrade is done, in commit e3b9f02c6d1a47785f0b9e2d4c6a8813f7d05b21."}
+_COMPOUNDS = {
+    "04-02": "The healthcheck fails.",
+    "04-03": "Set the time zone.",
+    "04-04": "Die Stromrechnung ist bezahlt.",
+}
+_INDIC = {"04-02": "कल बिजली का बिल भरा", "04-03": "இன்று தண்ணீர் வரவில்லை"}
+_VOWELS = {"04-02": "هذه مَدْرَسَة كبيرة", "04-03": "הזמנו ספר"}
+_DEPLOYS = {
+    "04-02": ("Put it online.", terminal("shipit deploy --stage blue", "live"), "Done."),
+    "04-09": ("Put it online.", terminal("shipit deploy --stage teal", "no such stage", exit_code=1), "Stopped."),
+}
+
+
+@pytest.mark.parametrize(
+    ("history", "question", "day"),
+    [
+        (
+            {"04-02": "Drucker zieht kein Papier ein.", "04-09": "Wie ist es eigentlich mit dem Wetter?"},
+            "Wie ist es eigentlich mit dem Drucker?",
+            "04-02",
+        ),
+        ({"04-02": "Mudanza el sábado.", "04-09": "¿Cómo fue lo de la cena?"}, "¿Cómo fue lo de la mudanza?", "04-02"),
+        ({"04-02": "Ипотека одобрена.", "04-09": "Как там было с дорогой?"}, "Как там было с ипотекой?", "04-02"),
+        (
+            {
+                "04-02": "After the outage we held postgres at 15.2.6 for the time being.",
+                "04-09": "postgres 15.6.2 is out",
+            },
+            "postgres 15.2.6",
+            "04-02",
+        ),
+        (
+            {
+                "04-02": "After the rewiring the NAS got 192.168.7.40 as its fixed address.",
+                "04-09": "NAS moved to 192.168.40.7",
+            },
+            "is 192.168.7.40 the NAS?",
+            "04-02",
+        ),
+        ({"04-02": "We shipped 2.3.1 today.", "04-09": "We shipped 5.3.1 today."}, "v2.3.1", "04-02"),
+        ({"04-02": "We shipped v2.3.1 today.", "04-09": "We shipped v5.3.1 today."}, "2.3.1", "04-02"),
+        (_UPGRADE, "kuber", "04-02"),
+        (_UPGRADE, "e3b9f02", "04-02"),
+        (_UPGRADE | {"03-28": "Kuber is the new kitten."}, "kuber", "03-28"),
+        (_LIMIT, "what is the current rate limit?", "05-20"),
+        (_LIMIT, "what is the rate limit now?", "05-20"),
+        (_LIMIT, "latest rate limit", "05-20"),
+        (_INDIC, "बिजली", "04-02"),
+        (_INDIC, "தண்ணீர்", "04-03"),
+        (_VOWELS, "مدرسة", "04-02"),
+        (_VOWELS, "סֵפֶר", "04-03"),
+        ({"04-02": "Die Prüfung ist verschoben."}, unicodedata.normalize("NFD", "Prüfung"), "04-02"),
+        ({"04-02": "İstanbul toplantısı ertelendi."}, "istanbul", "04-02"),
+        ({"04-02": "Istanbul toplantısı ertelendi."}, "İstanbul", "04-02"),
+        (_COMPOUNDS, "health check", "04-02"),
+        (_COMPOUNDS, "timezone", "04-03"),
+        (_COMPOUNDS, "Rechnung", "04-04"),
+        (_CHAT, "what did we decide about the chat feature?", "04-02"),
+        (_CHAT, "our chat about the export feature", "04-09"),
+        (_FILE, "when did we last change src/x.py?", "04-02"),
+        (_FILE, "when did we last mention src/x.py?", "05-05"),
+        (_LEAK, "how did we fix the memory leak in the importer?", "04-09"),
+        (_DEPLOYS, "what was the command to deploy with shipit?", "04-02"),
+    ],
+)
+def test_the_right_conversation_is_first(lived_in, history, question, day):
+    tell(lived_in, history)
+    assert first_day(lived_in.ask(question, now=_NOW)) == day
+
+
+@pytest.mark.parametrize(
+    ("history", "question"),
+    [(_LIMIT, "what is the current rate limit?"), (_LEAK, "how did we fix the memory leak in the importer?")],
+)
+def test_what_was_changed_later_names_its_successor(lived_in, history, question):
+    earlier, later = tell(lived_in, history).values()
+    hits = lived_in.ask(question, now=_NOW).hits[:2]
+    assert [(hit.session, hit.superseded_by) for hit in hits] == [(later, None), (earlier, later)]
+    assert "superseded_by" not in hits[0].to_dict()
+
+
+@pytest.mark.parametrize("session", ["20260402_100000_9ac2e1", "6cb55a2b-c962-4979-bf5e-31e5bae1d783"])
+def test_a_session_is_found_by_its_id_or_the_start_of_it(lived_in, session):
+    lived_in.session("2026-04-02 10:00", "The gate sticks.", session=session)
+    for question in (session, session[:13]):
+        reply = lived_in.ask(question)
+        assert (reply.outcome, reply.hits[0].session) == ("answer", session)
+
+
+@pytest.mark.parametrize("name", ["fabrikam", "Fabrikam", "IKEA", "WeWork", "wework"])
+def test_a_name_that_never_came_up_is_no_answer(lived_in, name):
+    sent = (
+        "Send the signed lease and the deposit receipt to Contoso.",
+        "Sent the signed lease and the deposit receipt.",
+    )
+    tell(lived_in, {"04-02": sent})
+    question = "when did we send the signed lease and the deposit receipt to {}?"
+    assert lived_in.ask(question.format("Contoso")).outcome == "answer"
+    assert lived_in.ask(question.format(name)).outcome != "answer"
+
+
+def test_a_slip_of_one_letter_is_corrected_and_said(lived_in):
+    tell(lived_in, {"04-02": ("The certificate expired.", "Renewed.")})
+    reply = lived_in.ask("what did we do about the certificete?")
+    assert first_day(reply) == "04-02"
+    assert ["“certificate”" in warning for warning in reply.warnings] == [True]
+    assert lived_in.ask("what did we do about the submarine?").outcome == "nothing"
+
+
+@pytest.mark.parametrize("question", ["what made the nightly export fail?", "Why did the nightly export fail?"])
+def test_the_conclusion_is_shown_and_not_the_noise(lived_in, question):
+    noise = "\n".join(f"nightly export failed: shard 0, row {row}, will retry shortly" for row in range(10))
+    runs = [terminal(f"tail export-{number}.log", noise, call_id=f"call_{number}") for number in range(10)]
+    tell(lived_in, {"04-02": ("Why did the nightly export fail?", *runs, "The disk was full. I moved old dumps away.")})
+    text = lived_in.ask(question).hits[0].text
+    assert "Why did the nightly export fail?" in text
+    assert "The disk was full" in text
+    assert text.count("tool: ") <= 1
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "{}",
+        "when did we hit {}",
+        "{} is back, what did we do?",
+        "we got {} again, how was it fixed?",
+        "has {} happened before?",
+    ],
+)
+def test_an_error_is_answered_with_its_fix_in_any_wording(lived_in, wording):
+    failing = terminal("python sync.py", "KeyError: 'tenant_id'", exit_code=1)
+    tell(lived_in, {"04-02": ("Run the sync.", failing, "I added a default.")})
+    reply = lived_in.ask(wording.format("KeyError: 'tenant_id'"))
+    assert (reply.outcome, first_day(reply)) == ("answer", "04-02")
+    assert "I added a default." in reply.hits[0].text
+    assert lived_in.ask(wording.format("KeyError: 'region_id'")).outcome != "answer"
