@@ -22,7 +22,7 @@ Progress = Callable[[int, int], None]
 
 _SHARED_BYTES = 8_000_000  # below this, starting other processes costs more than they save
 _MOST_WORKERS = 2  # each takes about 150 MB
-_LONGEST_JOB = 120_000_000  # bytes; a job's rows are held until it is done
+_LONGEST_JOB = 80_000_000  # bytes; a job's rows are held until it is done
 _BYTES_PER_SECOND = 10e6  # on the slow side; only decides what fits before a deadline
 
 

@@ -17,13 +17,15 @@ import tantivy
 
 from tiers.index.faults import guarded
 from tiers.index.rows import Segments
-from tiers.index.schema import COLLECTIONS, PASSAGES, schema_of
+from tiers.index.schema import CHUNKS, COLLECTIONS, PASSAGES, schema_of
 
 META = "meta.json"
 RETIRED = "retired"
 
 _ENDINGS = ("idx", "pos", "term", "fast", "fieldnorm", "store")
-_HEAP, _PASSAGES_HEAP = 15_000_000, 80_000_000
+# A full heap ends a segment, and each segment adds to every search. A large heap takes time to set up.
+_LEAST_HEAP = 15_000_000
+_HEAPS = {PASSAGES: 60_000_000, CHUNKS: 28_000_000}
 _RETIRED_SECONDS = 60  # by then no question is still reading a file
 _link = os.link if os.name == "nt" else os.symlink
 
@@ -33,11 +35,12 @@ class Writers:
 
     def __init__(self, indexes: dict[str, tantivy.Index]) -> None:
         self._indexes = indexes
+        self.small = False  # whether the job is
         self._writers: dict[str, tantivy.IndexWriter] = {}
 
     def of(self, collection: str) -> tantivy.IndexWriter:
         if collection not in self._writers:
-            heap = _PASSAGES_HEAP if collection == PASSAGES else _HEAP
+            heap = _LEAST_HEAP if self.small else _HEAPS.get(collection, _LEAST_HEAP)
             self._writers[collection] = self._index(collection).writer(heap, 1)
         return self._writers[collection]
 

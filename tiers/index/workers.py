@@ -12,8 +12,11 @@ from tiers.index.prepare import FileIndexer
 from tiers.index.rows import Done, Job, Segments
 from tiers.index.segments import PartWriters, Writers
 
+_SMALL_JOB = 1_000_000  # bytes
+
 
 def run_job(home: Home, forgotten: Collection[str], job: Job, writers: Writers) -> Done:
+    writers.small = sum(file.size for file in job.files) < _SMALL_JOB
     documents = Documents(writers.of)
     files = [FileIndexer(home, forgotten, documents, file).run() for file in job.files]
     return Done(job.part, files, documents.vocabulary(), writers.commit())

@@ -13,7 +13,7 @@ import tantivy
 
 MAX_TERM = 64  # a SHA-256 in hex
 
-_REMEMBERED = 200_000
+_REMEMBERED = 100_000
 _SIGNS = b"+#%"  # they tell C++ and C# from C, and 75% from 75
 _SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() or b in _SIGNS else 32 for b in range(256))
 # A dot between digits becomes a byte that UTF-8 never has, so that 15.2.6 stays one piece.

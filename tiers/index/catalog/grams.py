@@ -1,4 +1,4 @@
-"""A Bloom filter of the letter runs in each long list of words, so that a search reads only the lists that can match."""
+"""A Bloom filter of the letter runs in each long list of words, so that a search reads only those that can match."""
 
 from collections.abc import Iterator
 
