@@ -1,8 +1,8 @@
 """Fit recall's ranking and confidence weights, and report on data that the fit has not seen.
 
-    python benchmarks/fit.py HOMES [--write] [--no-report]
+    python benchmarks/fit.py HOMES [--write] [--no-report] [--plot FILE]
 
-HOMES holds the folders locomo/, beam/, swe/ and work/ that compare.py lays out; mixed/ and invented/ are added. The
+HOMES holds the folders work/, locomo/, beam/ and swe/ that homes.py lays out; mixed/ and invented/ are added. The
 later stages are fitted only if their models are installed. --write replaces recall_skill/ranking/weights.json.
 """
 
@@ -12,10 +12,12 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from unittest import mock
 
 import invented
 import mixed
 import numpy as np
+import reliability
 import score
 from scipy.optimize import minimize
 
@@ -24,7 +26,7 @@ from recall_skill.ranking import weights
 from recall_skill.ranking.confidence import judged
 from recall_skill.ranking.features import candidates_in
 from recall_skill.ranking.order import outright, scored, talk_among
-from recall_skill.search import controller
+from recall_skill.search import controller, tier_reads
 from recall_skill.search.candidates import MEANING, NOTES, REREAD, WORDS, Asked, Ranking
 from recall_skill.search.gate import Gate
 from recall_skill.search.tier_reads import asked_in
@@ -75,6 +77,8 @@ TIE = 0.5
 # A wrong answer costs more than a list. The chat sets have far more unanswerable questions than people ask.
 WRONG_WEIGHT, ABSENT_WEIGHT = 2.0, {"locomo": 0.25, "mixed": 0.5, "swe": 1.0}
 RIGHT, RELATED, ABSENT = range(3)
+INSTALLS = {"base": (), "meaning alone": (MEANING,), "models": (MEANING, REREAD)}
+FOLDERS = {MEANING: "model_folder", REREAD: "reranker_folder"}
 
 
 @dataclass
@@ -232,19 +236,25 @@ def without(cases, homes):
     return [c for c in cases if c.home not in homes and not (c.set == "mixed" and c.row["question"] in asked)]
 
 
-def report(root, cases, modes):
+def trials_with(home, stages):
+    """No setting leaves out one model alone, so that is done here."""
+    left_out = {name: lambda *_: None for stage, name in FOLDERS.items() if stage not in stages}
+    with mock.patch.multiple(tier_reads, **{name: getattr(tier_reads, name) for name in FOLDERS.values()} | left_out):
+        return list(score.trials(home, score.product(home, semantic=bool(stages))))
+
+
+def report(root, cases, installs):
     """Two fits, each without half of the homes of every set, which it is then scored on through the public API."""
     unseen = {}
     for fold in range(2):
         held = {name: score.homes_in(root / name)[fold::2] for name in ("work", "locomo", "beam")}
         fit(without(cases, {home.resolve() for homes in held.values() for home in homes}))
         for name, homes in held.items():
-            for semantic in modes:
-                trials = [
-                    trial for home in homes for trial in score.trials(home, score.product(home, semantic=semantic))
-                ]
-                unseen.setdefault(f"{name}{', models' * semantic}", []).extend(trials)
-    score.print_table(unseen)
+            for install in installs:
+                for trial in (trial for home in homes for trial in trials_with(home, INSTALLS[install])):
+                    unseen.setdefault(f"{name}{trial.batch}, {install}", []).append(trial)
+    score.print_table(dict(sorted(unseen.items())))
+    return unseen
 
 
 def as_json(models):
@@ -257,6 +267,7 @@ def main():
     parser.add_argument("homes", type=Path)
     parser.add_argument("--write", action="store_true")
     parser.add_argument("--no-report", action="store_true")
+    parser.add_argument("--plot", type=Path, help="write the reliability plot of the base install here")
     args = parser.parse_args()
     for name, module in (("mixed", mixed), ("invented", invented)):
         if not (args.homes / name).exists():
@@ -269,7 +280,9 @@ def main():
     else:
         print(text)
     if not args.no_report:
-        report(args.homes, cases, (False, True) if semantic else (False,))
+        unseen = report(args.homes, cases, INSTALLS if semantic else ["base"])
+        if args.plot:
+            reliability.plot({name[: -len(", base")]: t for name, t in unseen.items() if name.endswith(", base")}, args.plot)
 
 
 if __name__ == "__main__":
