@@ -3,7 +3,9 @@
 The index proposes turns by their terms, newest first, and the text in the files decides.
 """
 
+import contextlib
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from tiers.index.schema import FACETS, PROSE, TOOL, WHOLE, unpack_shape
 from tiers.index.term_index import Clause, all_of, any_of, only
 from tiers.matches import Match
 from tiers.notices import Kind
+from tiers.rails import door
 from tiers.rails.personal import mask_personal
 from tiers.rails.secrets import MASK
 from tiers.text import words
@@ -31,25 +34,40 @@ _MOST_WORDS = 300  # that hold a fragment; with more, it is common enough to be 
 _GRADED_CONVERSATIONS, _GRADED_TURNS = 40, 6
 _GRADED_MARKS = 2
 _LISTED_TURNS = 50
+_NEVER_ESCAPED = r"[!#$%()*+,\-.:;=?@^_`{|}~]+"  # by any writer of JSON
+
+_Turn = tuple[Chunk, int, str]
 
 
 class Holder(NamedTuple):
     """A conversation that holds the text, and the turns that do, masked. A group chat gives no turns."""
 
     conversation: Conversation
-    turns: list[tuple[Chunk, int, str]]
+    turns: list[_Turn]
 
 
 def holders(view: View, needle: Needle) -> Iterator[Holder]:
     """Wherever the text stands, even inside a word. Newest first, and runs without a person last."""
     if MASK in needle.text:
         view.log.note(Kind.ANY_SECRET)
+    marks = "" if words.pieces(needle.text) else max(re.findall(_NEVER_ESCAPED, needle.text), key=len, default="")
     for proposed in _proposed(view, _anywhere(view, needle), (), newest=True):
-        holding = ((chunk, place, text) for chunk, place, text in proposed if needle.is_in(text))
+        likely = _if_file_holds(view, proposed, marks.encode()) if marks else proposed
+        holding = ((chunk, place, text) for chunk, place, text in likely if needle.is_in(text))
         if turns := list(itertools.islice(holding, _LISTED_TURNS)):
             conversation = turns[0][0].conversation
             shown = [(chunk, place, mask_personal(text)) for chunk, place, text in turns if not conversation.group]
             yield Holder(conversation, shown)
+
+
+def _if_file_holds(view: View, turns: Iterator[_Turn], marks: bytes) -> Iterator[_Turn]:
+    """The index knows nothing of bare punctuation, and a file's bytes are far quicker to search than its turns."""
+    for first in itertools.islice(turns, 1):
+        with contextlib.suppress(OSError), door.open_source(view.home, first[0].source) as file:
+            if not any(marks in line for line in file):
+                return
+        yield first
+        yield from turns
 
 
 def graded(view: View, needle: Needle, wanted: int, span: Span | None, *, newest: bool, inside: bool) -> list[Match]:
@@ -124,7 +142,7 @@ def _spellings(view: View, piece: str, *, starts: bool, ends: bool) -> list[list
 
 def _proposed(
     view: View, query: tantivy.Query, clauses: Sequence[Clause], *, newest: bool
-) -> Iterator[Iterator[tuple[Chunk, int, str]]]:
+) -> Iterator[Iterator[_Turn]]:
     """For each conversation with a passage that `query` matches, those passages' turns in order."""
     seen: set[str] = set()
     for routine in view.passages.by_routine():
@@ -156,7 +174,7 @@ def _all_in(
 
 def _turns(
     view: View, conversation: Conversation, found: tuple[list[int], list[int]]
-) -> Iterator[tuple[Chunk, int, str]]:
+) -> Iterator[_Turn]:
     places: dict[int, list[int]] = {}
     for key, shape in zip(*found, strict=True):
         places.setdefault(key, []).append(unpack_shape(shape)[0])

@@ -167,6 +167,8 @@ _IDLE_VERBS = (
     "(WE) ever|last|first? run|ran into",
     "(WE) ever|last|first? come|came across",
     "(WE) get|got done",
+    "^ (what) (DID) (WE) accomplish|accomplished|achieve|achieved on|in|during? $",
+    "^ summarize|summarise|recap|list|show me? all? my|our|the work|activity|progress from|of|for|on|in? $",
     "(WE) get|got up to",
     "(WE) go|went over",
     "(WE) look|looked at",

@@ -38,7 +38,8 @@ def ordered(found: list[Candidate], asked: Asked) -> tuple[list[Candidate], list
         # A run without a person repeats or retells, so it comes after any conversation that matches about as well.
         behind = one.routine and spoken >= weights.ROUTINE_RIVAL * one.coverage
         lesser = bool(one.match and one.match.chunk.source != one.match.chunk.conversation.source)
-        return bool(outright(one, asked)), not behind, outright(one, asked), one.score - _OTHER_COPY * lesser, one.time
+        level = outright(one, asked) * (asked.question.literal or not behind)  # it may echo the words that were typed
+        return bool(level), not behind, level, one.score - _OTHER_COPY * lesser, one.time
 
     kept: dict[object, Candidate] = {}
     for one in sorted(found, key=standing, reverse=True):

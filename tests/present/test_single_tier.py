@@ -65,3 +65,10 @@ def test_grep_cannot_confirm_a_secret(home):
     assert texts(right) == texts(wrong) == ["user (line 2): Use password=[masked secret] here."]
     assert right.json["warnings"] == ["secrets are masked before they are searched, so any secret matches this one"]
     assert home.run("grep", "hunter2x").status == 1
+
+
+def test_bare_punctuation_is_found_only_where_it_was_said(home):
+    said = home.session("2026-04-01 09:00", 'Why does "(((" not parse?', "It is unbalanced.")
+    home.session("2026-04-02 09:00", "Is (this) fine?", "Yes.")
+    for text, found in (("(((", [said]), ('"((("', [said]), (")))", []), ("{", [])):
+        assert [hit.session for hit in home.ask(text, exact=True).hits] == found
