@@ -282,7 +282,9 @@ def main():
     if not args.no_report:
         unseen = report(args.homes, cases, INSTALLS if semantic else ["base"])
         if args.plot:
-            reliability.plot({name[: -len(", base")]: t for name, t in unseen.items() if name.endswith(", base")}, args.plot)
+            reliability.plot(
+                {name[: -len(", base")]: t for name, t in unseen.items() if name.endswith(", base")}, args.plot
+            )
 
 
 if __name__ == "__main__":

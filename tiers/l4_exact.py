@@ -172,9 +172,7 @@ def _all_in(
     return keys, shapes
 
 
-def _turns(
-    view: View, conversation: Conversation, found: tuple[list[int], list[int]]
-) -> Iterator[_Turn]:
+def _turns(view: View, conversation: Conversation, found: tuple[list[int], list[int]]) -> Iterator[_Turn]:
     places: dict[int, list[int]] = {}
     for key, shape in zip(*found, strict=True):
         places.setdefault(key, []).append(unpack_shape(shape)[0])

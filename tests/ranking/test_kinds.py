@@ -192,3 +192,9 @@ def test_an_error_is_answered_with_its_fix_in_any_wording(lived_in, wording):
     assert (reply.outcome, first_day(reply)) == ("answer", "04-02")
     assert "I added a default." in reply.hits[0].text
     assert lived_in.ask(wording.format("KeyError: 'region_id'")).outcome != "answer"
+
+
+def test_advice_on_rolling_back_supersedes_nothing(lived_in):
+    advice = "Keep the importer's cache small, and write down how to roll back."
+    tell(lived_in, {"04-02": "The importer's cache is 2 GB.", "04-09": advice})
+    assert [hit.superseded_by for hit in lived_in.ask("importer cache").hits] == [None, None]

@@ -51,7 +51,8 @@ class Documents:
             where = turn.time, turn.line, turn.offset, turn.part, schema.checksum(turn.text)
             for start, length, fields in self._passages(turn):
                 said = fields.get(schema.PROSE, "")
-                cues = schema.REVISES * revises(said) | schema.REVERTS * reverts(said) if said else 0
+                undone = bool(said) and reverts(said, turn.text[start : start + length])
+                cues = schema.REVISES * revises(said) | schema.REVERTS * undone if said else 0
                 spot = Spot(turn.role, flags | cues, exchange, start, length, *where)
                 self._add(schema.PASSAGES, key, turn.time, schema.pack_shape(len(spots), spot), copy.facets, fields)
                 spots.append(spot)

@@ -1,15 +1,23 @@
-"""Whether a passage says that something was changed from what it had been. Both take its index terms."""
+"""Whether a passage says that something was changed from what it had been."""
 
 import functools
+import re
 
 from tiers.text import words
 
 _REVERTING = "revert,reverted,roll back,rolled back,undo,undid,undone,backed out,no longer,superseded,scrapped"
 _REVISING = "instead,switch,replace,rename,raise,lower,increase,reduce,bump,move,remove,drop,migrate,from now,change"
+# Stems cannot tell "we rolled back" and "undo that" from "how to roll back" and "an undo button".
+_DONE = re.compile(
+    r"\b(?:revert(?:ed|ing)|roll(?:ed|ing) back|undid|undone|backed out|no longer|superseded|scrapped"
+    r"|(?:revert|roll back|undo) (?:the|that|this|those|it|my|our|your|to))\b",
+    re.IGNORECASE,
+)
 
 
-def reverts(terms: str) -> bool:
-    return _holds(terms, _REVERTING)
+def reverts(terms: str, text: str) -> bool:
+    """`terms` are the index terms of `text`, which are quicker to search."""
+    return _holds(terms, _REVERTING) and bool(_DONE.search(text))
 
 
 def revises(terms: str) -> bool:
