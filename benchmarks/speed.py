@@ -251,6 +251,10 @@ class Benchmark:
         for _ in range(PROCESSES):
             session, question = self.new_turn()
             samples.take("at once after one new turn", session, ask, question)
+        for _ in range(PROCESSES if where == "the helper" else 0):  # it indexes a turn unasked
+            session, question = self.new_turn()
+            time.sleep(1)
+            samples.take("a second after one new turn", session, ask, question)
         for name in list(samples.times)[1:]:
             samples.row(f"{where}: {name}", name, "the plain question", plain, 3)
 

@@ -45,7 +45,7 @@ def note_prompt(home: Home, caller: Caller, given: str = "") -> tuple[str, ...]:
             newest = Open(caller.platform, caller.session, caller.process, caller.folder or "", sources)
             kept = [newest, *(one for one in known if one[:2] != newest[:2])][:_KEPT]
             if kept != known:
-                disk.replace(path, orjson.dumps([tuple(one) for one in kept]))
+                disk.replace(path, orjson.dumps([tuple(one) for one in kept]), durable=False)
     return before
 
 

@@ -285,6 +285,8 @@ def sync_in_background(home: Home) -> None:
 def _main(path: str) -> None:
     from tiers.reader import Reader
 
+    if hasattr(os, "nice"):
+        os.nice(10)
     home = find_home(path)
     # Or each question would start one more while this one is still looking.
     with contextlib.suppress(disk.Busy), disk.locked(home.path / _BACKGROUND_LOCK, 0):

@@ -27,7 +27,6 @@ _ENDINGS = ("idx", "pos", "term", "fast", "fieldnorm", "store")
 _LEAST_HEAP = 15_000_000
 _HEAPS = {PASSAGES: 60_000_000, CHUNKS: 28_000_000}
 _RETIRED_SECONDS = 60  # by then no question is still reading a file
-_link = os.link if os.name == "nt" else os.symlink
 
 
 class Writers:
@@ -82,7 +81,10 @@ class PartWriters(Writers):
         self._scratch.mkdir(mode=0o700, exist_ok=True)
         scratch.mkdir(mode=0o700)
         for name in self._files(collection):
-            _link(shared / name, scratch / name)
+            if os.name == "nt":
+                os.link(shared / name, scratch / name)
+            else:  # a target under 60 bytes needs no block of the disk, so the link is quick to make and to remove
+                os.symlink(f"../../{collection}/{name}", f"{scratch}/{name}")
         write_meta(shared, scratch, self._segments.get(collection) or {"segments": [], "opstamp": 0})
         return tantivy.Index.open(str(scratch))
 
