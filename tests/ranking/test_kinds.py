@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 from homes import terminal, tool_use
 
-_UNRELATED = """Water the tomatoes|Book a dentist visit|Paint the fence green|Tune the violin|Order bird seed|Plan a hike
+_UNRELATED = """Water the tomatoes|See a dentist|Paint the fence green|Tune the violin|Order bird seed|Plan a hike
     |Sort the attic|Oil the bicycle chain|Bake sourdough|Repair the umbrella|Clean the aquarium|Sharpen the knives
     |Defrost the freezer|Wax the skis|Frame the poster|Prune the roses|Polish the boots|Mend the tent|Brew some cider
     |Stack the firewood""".split("|")
