@@ -155,10 +155,11 @@ class Benchmark:
     @property
     def ripgrep(self):
         if not self._ripgrep:
-            commands = (["rg", "-l", "-F", "--", known.error, self.home / "sessions"] for known in self.asked[:6])
-            self._ripgrep = median(
-                [timed(output_of, command)[0] for command in commands][1:]
-            )  # the first fills the cache
+            commands = [["rg", "-l", "-F", "--", known.error, self.home / "sessions"] for known in self.asked[:4]]
+            output_of(commands.pop())  # it fills the page cache
+            used, times = processor_seconds(), [timed(output_of, command)[0] for command in commands]
+            self._ripgrep = min(times)  # a run that had to wait for the disk would flatter recall
+            figure("cores that ripgrep kept busy", f"{(processor_seconds() - used) / sum(times):.1f}")
         return self._ripgrep
 
     def generate(self):
@@ -369,6 +370,7 @@ def main():
     (work := args.work.resolve() / f"{args.conversations}{'-short' * args.short}").mkdir(parents=True, exist_ok=True)
     # No model is found there, so this measures the base install.
     os.environ.update(HOME=str(work), XDG_CACHE_HOME=str(work), RECALL_HOME=str(work / "home"))
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile what it imports
     benchmark = Benchmark(work, args.conversations, args.short)
     print("| | recall | peer | | ratio | at most | right |\n|---|---:|---|---:|---:|---|---|", flush=True)
     for phase in PHASES:

@@ -137,6 +137,7 @@ class Index:
 
     def _catch_up(self, seen: Changes | None, deadline: float | None, progress: Progress) -> None:
         from tiers.index.build import Build
+        from tiers.index.newness import latest_week
 
         opened = self._open
         if not self._attach():
@@ -152,10 +153,12 @@ class Index:
                 store.database.set_state("zone", _zone())
                 store.database.set_state("scanned", 0)
             seen = None
+        build = Build(self.home, store, forgotten.forgotten(self.home))
+        if deadline is None and not store.writer.part_weights() and (week := latest_week(self.home)):
+            build.update(self.watch.confirmed(store, week), None, progress)
         changes = self.watch.changes(store) if seen is None else self.watch.confirmed(store, seen)
         if len(changes) > 100:  # if this is cut short, the next process must look at every file
             store.database.set_state("scanned", 0)
-        build = Build(self.home, store, forgotten.forgotten(self.home))
         self.whole = not changes or build.update(changes, deadline, progress)
         if self.whole:
             self.watch.settled(store)

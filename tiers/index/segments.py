@@ -127,9 +127,10 @@ def retire(folder: Path, names: Iterable[str]) -> None:
 
 
 def shred_retired(folder: Path, *, everything: bool) -> None:
-    for path in (folder / RETIRED).glob("*"):
-        if everything or path.name < str(int(time.time()) - _RETIRED_SECONDS):
-            shred(path)
+    oldest_kept = str(int(time.time()) - _RETIRED_SECONDS)
+    for name in os.listdir(folder / RETIRED) if (folder / RETIRED).is_dir() else ():
+        if everything or name < oldest_kept:
+            shred(folder / RETIRED / name)
 
 
 def shred(path: Path) -> None:

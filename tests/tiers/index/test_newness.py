@@ -2,7 +2,9 @@
 
 from tiers.home.location import find_home
 from tiers.index import newness
+from tiers.index.build import Build
 from tiers.index.rows import FileJob
+from tiers.rails import door
 
 COPIED = 1_800_000_000  # in 2027, after all of these conversations
 PARENT = "0d0e0f00-1111-4222-8333-444455556666"
@@ -16,3 +18,21 @@ def test_episodes_date_the_transcripts_that_one_sync_copied(home, monkeypatch):
     names = [PARENT, f"{PARENT}_agent-1", "20260404_090000_ab12cd", "third", "20260402_090000_ab12cd", "first"]
     files = [FileJob(f"sessions/{name}.jsonl", 1, 1, COPIED + at, {}, None) for at, name in enumerate(names)]
     assert newness.newest_first(find_home(home.path), files) == [files[1], files[0], *files[2:]]
+
+
+def test_a_very_large_home_has_its_latest_week_indexed_before_the_rest_is_looked_at(home, monkeypatch):
+    monkeypatch.setattr(newness, "_MANY", 3)
+    monkeypatch.setattr(newness, "_WEEK", 1)
+    for day, session in (("01", "quince"), ("05", "medlar")):
+        home.session(f"2026-04-{day} 09:00", f"About {session}.", "Noted.", session=session)
+        home.write(f"episodes/2026-04-{day}.md", f"summary: Work.\nsession: {session}\n")
+    home.write(door.CHAT_LIST, "{}")
+    steps, update, scan = [], Build.update, door.scan
+    monkeypatch.setattr(Build, "update", lambda it, files, *rest: steps.append(set(files)) or update(it, files, *rest))
+    monkeypatch.setattr(door, "scan", lambda home: steps.append("scan") or scan(home))
+    assert [home.ask(word).hits[0].session for word in ("quince", "medlar")] == ["quince", "medlar"]
+    assert steps[:3] == [
+        {door.CHAT_LIST, "sessions/medlar.jsonl", "episodes/2026-04-05.md"},
+        "scan",
+        {"sessions/quince.jsonl", "episodes/2026-04-01.md"},
+    ]
