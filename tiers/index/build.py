@@ -24,6 +24,7 @@ _SHARED_BYTES = 8_000_000  # below this, starting other processes costs more tha
 _MOST_WORKERS = 2  # each takes about 150 MB
 _LONGEST_JOB = 80_000_000  # bytes; a job's rows are held until it is done
 _BYTES_PER_SECOND = 10e6  # on the slow side; only decides what fits before a deadline
+_UNKNOWN: tuple[dict[int, int], None] = {}, None  # shared, since a first build holds one for every file
 
 
 class Build:
@@ -92,7 +93,7 @@ class Build:
         with contextlib.suppress(OSError):
             status = os.stat(f"{self.home.path}/{source}")
             size, modified = status.st_size, status.st_mtime
-        known, checkpoint = self.catalog.known_of(source) if indexed else ({}, None)
+        known, checkpoint = self.catalog.known_of(source) if indexed else _UNKNOWN
         return FileJob(source, signature, size, modified, known, checkpoint)
 
     def _index_chats(self, job: FileJob) -> None:

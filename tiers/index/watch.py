@@ -47,7 +47,8 @@ class Watch:
         if likely is None:
             self._scanned, self._distrusted = time.monotonic(), False
             files, indexed = door.scan(self.home), store.writer.signatures()
-            found = {source: files.get(source) for source, _ in indexed.items() ^ files.items()}
+            found: Changes = {source: now for source, now in files.items() if indexed.get(source) != now}
+            found |= dict.fromkeys(indexed.keys() - files.keys())
         else:
             found = self.confirmed(store, likely | self._unsettled)
         self._unsettled = set(found)

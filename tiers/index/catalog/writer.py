@@ -49,6 +49,8 @@ class CatalogWriter:
         self.run("DELETE FROM checkpoints")
 
     def parts_of(self, sources: Collection[str]) -> dict[str, int]:
+        if not self.is_large(len(sources)):  # reading the shorter of the two lists saves a first build 16 MB
+            return {source: part for source, part in self.run("SELECT source, part FROM files") if source in sources}
         return dict(self.run(f"SELECT source, part FROM files WHERE source IN {_LIST}", _listed(sources)))
 
     def part_weights(self) -> dict[int, int]:
