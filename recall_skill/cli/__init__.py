@@ -46,9 +46,21 @@ def run(arguments: list[str], *, own_process: bool = False) -> int:
 
 
 def _dispatch(arguments: list[str], own_process: bool) -> int:
-    if "_RECALL_COMPLETE" not in os.environ:
-        _refuse_mistyped_command(arguments)
-        arguments = command_first(arguments)
+    if "_RECALL_COMPLETE" in os.environ:
+        return _run_command(arguments, own_process)
+    _refuse_mistyped_command(arguments)
+    spelled_out = command_first(arguments)
+    status = _run_command(spelled_out, own_process)
+    if spelled_out == ["ask", *arguments]:
+        from recall_skill.cli.near_misses import hint
+
+        if meant := hint(arguments):
+            sys.stdout.flush()
+            print(f"note: {meant}", file=sys.stderr)
+    return status
+
+
+def _run_command(arguments: list[str], own_process: bool) -> int:
     if arguments[:1] == ["hook"] and not {"--help", "-h"}.intersection(arguments):
         from recall_skill.cli.hooking import run_hook
 

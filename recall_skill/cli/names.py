@@ -25,13 +25,13 @@ def command_first(arguments: list[str]) -> list[str]:
     if start >= len(arguments) or arguments[start] not in COMMANDS:
         return ["ask", *arguments]
     name, rest = arguments[start], arguments[start + 1 :]
-    if name in ALSO_WORDS and not (_takes(name, _bare_words(rest)) or (name == "resume" and _OF_RESUME & {*rest})):
+    if name in ALSO_WORDS and not (takes(name, bare_words(rest)) or (name == "resume" and _OF_RESUME & {*rest})):
         return ["ask", *arguments]
     end = start + (2 if arguments[start] == "hermes" else 1)
     return [*arguments[start:end], *arguments[:start], *arguments[end:]]
 
 
-def _takes(name: str, words: list[str]) -> bool:
+def takes(name: str, words: list[str]) -> bool:
     if not words:
         return True
     place = "hooking" if name == "hook" else f"commands.{COMMANDS[name]}"  # before every prompt, so without typer
@@ -39,7 +39,7 @@ def _takes(name: str, words: list[str]) -> bool:
     return hasattr(module, "takes") and bool(module.takes(words))
 
 
-def _bare_words(arguments: list[str]) -> list[str]:
+def bare_words(arguments: list[str]) -> list[str]:
     """What is neither an option nor, as far as can be told without the command's parser, an option's value."""
     words: list[str] = []
     rest, valued = iter(arguments), False
