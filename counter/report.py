@@ -55,6 +55,7 @@ class Report:
     by_caller: defaultdict[str, Tally] = field(default_factory=_tallies)
     by_platform: defaultdict[str, Tally] = field(default_factory=_tallies)
     by_day: defaultdict[date, Tally] = field(default_factory=_tallies)
+    questions_by_caller: Counter[str] = field(default_factory=Counter)
     outcomes: Counter[str] = field(default_factory=Counter)
     stops: Counter[str] = field(default_factory=Counter)
     answered_by_tier: Counter[str] = field(default_factory=Counter)
@@ -132,7 +133,7 @@ def added_up(reports: Iterable[Report], days: int) -> Report:
         for name in ("by_source", "by_platform", "by_caller", "by_day"):
             for key, tally in getattr(report, name).items():
                 getattr(total, name)[key].add(tally.reads, tally.with_results)
-        for name in ("outcomes", "stops", "answered_by_tier", "tier_reads", "tier_microseconds"):
+        for name in ("questions_by_caller", "outcomes", "stops", "answered_by_tier", "tier_reads", "tier_microseconds"):
             getattr(total, name).update(getattr(report, name))
     return total
 
@@ -157,6 +158,7 @@ def _fill(report: Report, path: Path, since: float, now: datetime) -> None:
             report.by_platform[str(platform)].add(reads, with_results)
         for caller, outcome, tier, stop, questions, reads, with_results, *times in asked:
             report.by_caller[caller].add(reads, with_results)
+            report.questions_by_caller[caller] += questions * bool(outcome)
             _add_questions(report, outcome, tier, stop, questions, times)
         attributed = list(report.by_caller.values())
         rest = Tally(-sum(t.reads for t in attributed), -sum(t.with_results for t in attributed))

@@ -24,7 +24,7 @@ line a question: `recall sync fails on mobile` searches.
 
 | Option | Meaning |
 |---|---|
-| `--home DIR` | The Hermes home, or a project folder that holds `hermes_home/`. |
+| `--home DIR` | recall's home, or a project folder that holds `hermes_home/`. |
 | `-p, --profile NAME` | A Hermes profile. `--home` wins over it. |
 | `-h, --help` | The command's help. |
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import stat
 import time
 from collections import Counter
@@ -11,17 +12,21 @@ from pathlib import Path
 
 import orjson
 
-from counter.report import read_report
+from counter.report import UNMEASURED, read_report
 from counter.schema import FILE as COUNTER
 from recall_skill.checks import ACTION, NOTE, OK, Check
+from recall_skill.hosts.agents import health
 from recall_skill.hosts.hermes import config, install
 from recall_skill.hosts.resident import control
+from recall_skill.present.notices import worded
 from recall_skill.present.wording import counted, held_in_words
 from recall_skill.source_checks import secret_checks, source_checks
-from tiers.home.location import Home
+from tiers.home import forgotten
+from tiers.home.location import Home, is_bare
 from tiers.home.settings import load_settings
 from tiers.index.lifecycle import FOLDER
 from tiers.l0_hot import CEILINGS
+from tiers.notices import Kind, Notice
 from tiers.rails import door
 from tiers.rails.errors import RecallError
 from tiers.rails.masks import inert, one_line
@@ -36,9 +41,23 @@ _CAPTURE_LAG_SECONDS = 3600
 def check_up(reader: Reader, flags: str) -> list[Check]:
     """`flags` are what a suggested command needs to reach this home."""
     home = reader.home
-    checks = [Check("home", OK, f"{home.path}, agent {home.agent}, chosen by {home.chosen_by}")]
-    checks += [*_plugin(home, flags), _counter(home), *_readable(reader, flags), *_helper(home), _modes(home)]
+    hosts = [*_plugin(home, flags), *_agents(home, flags)]
+    checks = [_home(home), *hosts, _counter(home, hosts), *_readable(reader, flags), *_helper(home), _modes(home)]
     return [check._replace(finding=one_line(check.finding), fix=inert(check.fix)) for check in checks]
+
+
+def _home(home: Home) -> Check:
+    finding = f"{home.path}, agent {home.agent}, chosen by {home.chosen_by}"
+    if is_bare(home):
+        return Check("home", NOTE, f"{finding}, holds nothing of a home; check that it is the folder you meant")
+    return Check("home", OK, finding)
+
+
+def _agents(home: Home, flags: str) -> list[Check]:
+    try:
+        return list(health.agent_checks(home, load_settings(home), flags))
+    except RecallError:  # the settings have a check of their own
+        return []
 
 
 def _readable(reader: Reader, flags: str) -> list[Check]:
@@ -57,7 +76,8 @@ def _readable(reader: Reader, flags: str) -> list[Check]:
 def _plugin(home: Home, flags: str) -> Iterator[Check]:
     fix = f"recall hermes install{flags}"
     if not any(os.path.lexists(home.path / name) for name in (install.CONFIG, install.PLUGIN, "state.db")):
-        yield Check("plugin", NOTE, "not installed, which is fine unless Hermes will run in this home", fix)
+        if shutil.which("hermes"):
+            yield Check("plugin", NOTE, "not installed, which is fine unless Hermes will run in this home", fix)
         return
     try:
         if problem := _plugin_problem(home):
@@ -113,7 +133,7 @@ def _helper(home: Home) -> Iterator[Check]:
         yield Check("resident", OK, "on, and not running: the next question starts the helper")
 
 
-def _counter(home: Home) -> Check:
+def _counter(home: Home, hosts: list[Check]) -> Check:
     report = read_report(home.path, 7, datetime.now())
     if report.problem:
         finding, _, fix = report.problem.partition("; ")
@@ -121,14 +141,30 @@ def _counter(home: Home) -> Check:
     if not os.access(home.path / COUNTER if report.live else home.path, os.W_OK):
         return Check("counter", ACTION, "it cannot be written, so reads go uncounted", f"make {report.file} writable")
     if not report.live:
-        return Check("counter", NOTE, "none yet: it starts with the first question or turn")
+        return Check("counter", NOTE, f"none yet: it starts with the first question or turn. {_why_unmeasured(hosts)}")
     total = report.total
-    return Check("counter", OK, f"live: {counted(total.reads, 'read')} in 7 days, {total.with_results} with results")
+    finding = f"live: {counted(total.reads, 'read')} in 7 days, {total.with_results} with results"
+    if report.verdict == UNMEASURED:
+        return Check("counter", NOTE, f"{finding}, and none by an agent. {_why_unmeasured(hosts)}")
+    return Check("counter", OK, finding)
+
+
+def _why_unmeasured(hosts: list[Check]) -> str:
+    """`hosts` are the checks of the agents and of Hermes's plugin."""
+    if any(check.status == ACTION for check in hosts):
+        return "An agent's set-up needs action, as shown above"
+    if not any(check.status == OK for check in hosts):
+        return "No agent is set up to count its turns here; `recall setup` does that"
+    return (
+        "The set-up is in place, so an agent's next prompt should be counted. If it is not, restart that agent,"
+        " and if it asks whether to trust recall's hook, as Codex does under /hooks, say yes"
+    )
 
 
 def _stores(reader: Reader, view: View, flags: str) -> Iterator[Check]:
     searched = view.catalog.searched()
-    held = held_in_words(searched)
+    held, empty = held_in_words(searched), not (searched.sessions or searched.episodes)
+    gone = len(forgotten.sessions(view.home))
     if reader.index.private:
         yield Check(
             "index",
@@ -136,11 +172,17 @@ def _stores(reader: Reader, view: View, flags: str) -> Iterator[Check]:
             "it cannot be kept in the home",
             f"free space, or make {reader.index.folder} writable",
         )
-    elif not (searched.sessions or searched.episodes):
-        fix = f"`recall import PATH{flags}` brings in a Hermes export, or Claude Code or Codex logs"
+    elif empty and gone:
+        yield Check("index", NOTE, "this home is empty")
+    elif empty:
+        fix = f"`recall setup{flags}` follows your agents, and `recall import PATH{flags}` brings in other logs"
         yield Check("index", NOTE, "this home has no history yet", fix)
     else:
         yield Check("index", OK, f"current: {held}{'; semantic on' * bool(model_folder(view.home, view.settings))}")
+    if gone and empty:
+        yield Check("forgotten", NOTE, *worded([Notice(Kind.FORGOTTEN, (gone, view.home.path))]))
+    elif gone:
+        yield Check("forgotten", OK, f"{forgotten.FILE} keeps {counted(gone, 'conversation')} from being copied again")
     for problem in (*view.hot.warnings, *view.catalog.problems()):
         yield Check("files", ACTION, problem, "repair or remove that file; everything else is still searched")
     for source, size in view.hot.sizes.items():
@@ -148,7 +190,8 @@ def _stores(reader: Reader, view: View, flags: str) -> Iterator[Check]:
         full = size >= _NEARLY_FULL * ceiling
         fix = "shorten it: a full store rejects the agent's writes" * full
         yield Check("hot memory", ACTION if full else OK, f"{source} has {size:,} of {ceiling:,} characters", fix)
-    yield _tags(view)
+    if view.hot.sizes:  # themes are named in Hermes's hot memory
+        yield _tags(view)
     for platform, count in Counter(chat.platform for chat in view.catalog.chats_without_type()).items():
         finding = f"{counted(count, f'{platform} conversation')} of unknown type, treated as groups and never quoted"
         yield Check("chat types", ACTION, finding, _CHAT_FIX.format(platform=platform, flags=flags))

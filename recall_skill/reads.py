@@ -5,12 +5,14 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import TypeVar
 
+from counter.schema import PERSON
 from counter.writer import TierRead, Verdict, record_question
 from recall_skill.caller import Caller
 from recall_skill.mistakes import note_unknown_names
 from recall_skill.question.dates import parse_span
 from recall_skill.reply import Reply
 from recall_skill.writing.sync import catch_up, finish_forgetting
+from tiers.home.location import is_bare
 from tiers.home.settings import load_settings
 from tiers.notices import Kind
 from tiers.reader import Reader
@@ -56,4 +58,7 @@ def counted(reader: Reader, caller: Caller, question: str, reply: Reply, *, judg
 
 
 def count(reader: Reader, caller: Caller, question: str, reads: list[TierRead], verdict: Verdict = Verdict()) -> None:
+    """A person's look into a folder that is no home starts no counter there. An agent's zero is a measurement."""
+    if caller.kind == PERSON and is_bare(reader.home):
+        return
     record_question(reader.home.path, reader.home.agent, caller.kind, question, reads, verdict, caller.platform)

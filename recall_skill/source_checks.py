@@ -34,7 +34,8 @@ def secret_checks(home: Home, flags: str) -> Iterator[Check]:
         finding = f"today's masks would hide more in {counted(len(found.own), 'transcript')}, such as {found.own[0]}"
         yield Check("secrets", ACTION, finding, fix)
     elif found.checked < found.total:
-        yield Check("secrets", NOTE, f"none in the oldest {found.checked:,} of {found.total:,} transcripts", fix)
+        finding = f"none in the oldest {found.checked:,} of {found.total:,} transcripts, which is as far as it got"
+        yield Check("secrets", NOTE, f"{finding}; `{fix}` looks at all of them")
     elif not found.others:
         yield Check("secrets", OK, "no transcript holds one that today's masks would hide")
     if found.others:

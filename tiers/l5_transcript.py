@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from tiers.home import forgotten
 from tiers.index.catalog.values import Conversation
 from tiers.rails import door
 from tiers.rails.errors import RecallError
@@ -44,6 +45,8 @@ def resolve(view: View, name: str) -> Conversation:
             return fitting[0]
     elif bare and view.catalog.sessions_starting(bare, 1):
         raise RecallError(f"{name!r} is too short; give at least {_SHORTEST_PREFIX} characters of the session's id")
+    if not view.audience.chat and _was_forgotten(view, bare.removeprefix("session_")):
+        raise RecallError(f"session {name[:200]!r} was forgotten: `recall forget` erased it")
     where = "in this chat's history" if view.audience.chat else f"in {view.home.path}"
     raise RecallError(f"no session {name[:200]!r} {where}; `recall dates` and `recall show DATE` list them")
 
@@ -89,6 +92,13 @@ def load(view: View, conversation: Conversation) -> Transcript:
     if transcript is None:
         raise RecallError(f"session {conversation.session} is no longer in {conversation.source}")
     return transcript
+
+
+def _was_forgotten(view: View, name: str) -> bool:
+    gone = forgotten.sessions(view.home)
+    if len(name) < _SHORTEST_PREFIX:
+        return name in gone
+    return any(one.startswith((name, name.lower())) or one.endswith(name) for one in gone)
 
 
 def _described(conversation: Conversation) -> str:

@@ -1,11 +1,12 @@
 """The way in to a home: run a function on a current `View` of it."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from tiers.home.location import Home
-from tiers.home.settings import load_settings
+from tiers.home.location import Home, is_bare
+from tiers.home.settings import Settings, load_settings
 from tiers.index.faults import Damaged, Unwritable
 from tiers.index.lifecycle import Index
 from tiers.notices import Kind
@@ -37,6 +38,8 @@ class Reader:
         """`use` runs again if it met damage, or a file that had changed. `patience` bounds the wait for the index."""
         settings = load_settings(self.home)
         scope, retry_stale = Scope(Audience.of(asker, settings), filters), True
+        if is_bare(self.home):
+            return self._read_nothing(use, scope)
         with self._busy:
             for left in reversed(range(_ATTEMPTS)):
                 erasures = self.index.erasures()
@@ -69,10 +72,28 @@ class Reader:
         with self._busy:
             self.index.purge()
             vector_file.keep_only(self.home, self.read(lambda view: view.catalog.keys_newest_first()))
+            self._shrink_if_empty()
 
     def rescan(self) -> None:
         """Look at every file, however many there are, and index what changed."""
+        if is_bare(self.home):
+            return
         with self._busy:
             self.index.watch.distrust()
             self.read(lambda view: None)
             self.index.note_scanned()
+
+    def _read_nothing(self, use: Callable[[View], T], scope: Scope) -> T:
+        """From an index in memory, so that nothing is left in a folder that is no home."""
+        index = Index(self.home)
+        index.recover(Unwritable("it is no home"), in_memory=True)
+        index.refresh()
+        return use(View(self.home, Settings(), scope, index.store))
+
+    def _shrink_if_empty(self) -> None:
+        """Erased pages are zeros that stay in the file. Only then, since VACUUM may renumber the vocabulary's rows."""
+        database = self.index.store.database
+        with contextlib.suppress(Damaged, Unwritable):
+            if not database.rows("SELECT 1 FROM vocabulary LIMIT 1"):
+                database.rows("VACUUM")
+                database.empty_log()

@@ -4,7 +4,8 @@ from functools import cached_property
 
 from tantivy import Occur
 
-from tiers.home.location import Home
+from tiers.home import forgotten
+from tiers.home.location import Home, is_bare
 from tiers.home.settings import Settings
 from tiers.index import facets, schema
 from tiers.index.catalog.reader import Catalog
@@ -66,7 +67,18 @@ class View:
         listed = [Notice(Kind.FILE_PROBLEM, (text,)) for text in (*self.hot.warnings, *problems[:_LISTED_PROBLEMS])]
         if len(problems) > _LISTED_PROBLEMS:
             listed.append(Notice(Kind.MORE_PROBLEMS, (len(problems) - _LISTED_PROBLEMS,)))
-        return [*self.log.notices, *([Notice(Kind.CHAT_ONLY)] if self.audience.chat else listed)]
+        if self.audience.chat:
+            return [*self.log.notices, Notice(Kind.CHAT_ONLY)]
+        return [*map(self._with_cause, self.log.notices), *listed]
+
+    def _with_cause(self, notice: Notice) -> Notice:
+        """Setup is no help to a home that is empty for one of these reasons."""
+        if notice.kind not in (Kind.NO_HISTORY, Kind.UNFOLLOWED):
+            return notice
+        if is_bare(self.home):
+            return Notice(Kind.NO_HOME, (self.home.path,))
+        gone = forgotten.sessions(self.home)
+        return Notice(Kind.FORGOTTEN, (len(gone), self.home.path)) if gone else notice
 
     @cached_property
     def _facets(self) -> list[list[str]]:

@@ -16,7 +16,7 @@ from tiers.reader import Reader
 
 
 def reader_at(home: str | None, profile: str | None) -> Reader:
-    return reader_of(find_home(home, profile))
+    return reader_of(home_to_ask(home, profile))
 
 
 def reader_of(home: Home) -> Reader:
@@ -45,7 +45,7 @@ def owners_homes(
     """For commands that change a home or reach beyond one, which no chat but the owner's may run."""
     asker = current_caller().asker
     asked_from_chat = asker.chat.messaging
-    found = find_home(home, profile, create=create and not asked_from_chat)
+    found = find_home(home, profile, create=True) if create and not asked_from_chat else home_to_ask(home, profile)
     if asked_from_chat:
         # Being the owner of one profile does not open the others.
         Audience.of(asker, Settings() if every else load_settings(found)).require_owner(action)

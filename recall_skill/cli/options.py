@@ -45,7 +45,7 @@ def _completions(ctx: typer.Context, incomplete: str, listing: Callable[[View], 
 
 HomeOption = Annotated[
     str | None,
-    typer.Option("--home", metavar="DIR", help="The Hermes home, or a project that holds hermes_home/."),
+    typer.Option("--home", metavar="DIR", help="recall's home, or a project that holds hermes_home/."),
 ]
 Profile = Annotated[
     str | None,

@@ -54,7 +54,7 @@ def what_happened(
     trail.record("L1", len({one.day for one in every}), 0.0, began)
     if not every:
         if nearest := sorted({day for span in spans for day in episodes.nearest_days(view, span)}):
-            view.log.note(Kind.NEAREST_DAYS, ", ".join(map(str, nearest)))
+            view.log.note(Kind.NEAREST_DAYS if nearest[1:] else Kind.NEAREST_DAY, ", ".join(map(str, nearest)))
         return reply_with(view, gate, [], trail, Reasons(stopped="no day in that span has an episode or a turn"))
     began = time.perf_counter()
     last_days = {one.identity: one.day for one in every}

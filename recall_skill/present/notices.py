@@ -21,11 +21,20 @@ _WORDING = {
     Kind.NO_HISTORY: (
         "this home has no history yet: `recall setup` follows your agents, and `recall import` brings in other logs"
     ),
+    Kind.NO_HOME: (
+        "{} has no history, nor anything else of a home; name another folder, or fill this one with `recall setup`"
+        " or `recall import`"
+    ),
+    Kind.FORGOTTEN: (
+        "forgotten conversations ({0:,}) are never copied again. To get back all that the agents' logs still hold,"
+        " delete recall_forgotten.txt, recall_forgotten.hashes and recall/ in {1}, then run `recall setup`"
+    ),
     Kind.UNKNOWN_TAG: "no episode here has the tag “{}”; `recall tags` lists them",
     Kind.CORRECTED: "“{}” occurs nowhere, so “{}” was searched for",
     Kind.MISSPELT: "“{}” occurs nowhere; did you mean “{}”?",
     Kind.TWO_DATES: "{} can be {} or {}; both readings were tried",
-    Kind.NEAREST_DAYS: "nothing happened then; the nearest active days are {}",
+    Kind.NEAREST_DAY: "the nearest active day is {}",
+    Kind.NEAREST_DAYS: "the nearest active days are {}",
     Kind.MORE_IN_SPAN: "{} more in that span, of {} in all; raise the limit, or name a single day or project",
     Kind.MORE_DAYS: "some of these went on for more days than are listed; raise the limit, or name a single day",
     Kind.MORE_CHANGES: "these are the newest {}; for earlier ones, raise the limit or set `until`",
@@ -35,7 +44,10 @@ _WORDING = {
     Kind.MORE_TO_OPEN: "there is more: open {}:{}",
     Kind.NOT_SEARCHED: "{} was not searched: {}",
 }
+_WITH_FLAGS = _WORDING | {Kind.MORE_CHANGES: "these are the newest {}; for earlier ones, raise --limit or give --until"}
 
 
-def worded(notices: Iterable[Notice]) -> list[str]:
-    return [one_line(f"{agent}: " * bool(agent) + _WORDING[kind].format(*values)) for kind, values, agent in notices]
+def worded(notices: Iterable[Notice], *, flags: bool = False) -> list[str]:
+    """With `flags`, an argument is named as the command line spells it."""
+    wording = _WITH_FLAGS if flags else _WORDING
+    return [one_line(f"{agent}: " * bool(agent) + wording[kind].format(*values)) for kind, values, agent in notices]

@@ -1,5 +1,6 @@
 """Dates and counts as people read them."""
 
+from collections.abc import Sequence
 from datetime import date
 
 from tiers.index.catalog.values import Searched
@@ -23,6 +24,11 @@ def tier_name(tier: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[object]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(map(str, items[:-1])), *map(str, items[-1:]))))
 
 
 def day_in_words(day: date, today: date) -> str:

@@ -82,6 +82,7 @@ def _erase_files(store: Store, intent: Intent) -> None:
             (home.path / folder / draft).unlink()
     for session in sessions:
         store.ledger.remove(session, FORGOTTEN)
+    store.ledger.shrink()
 
 
 def _brought_up_to_date(store: Store, intent: Intent) -> Intent:

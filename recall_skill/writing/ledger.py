@@ -3,6 +3,7 @@
 It holds no message's text. Deleted rows are overwritten, and it has no write-ahead log for them to linger in.
 """
 
+import contextlib
 import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -129,6 +130,13 @@ class Ledger:
 
     def commit(self) -> None:
         self._db.commit()
+
+    def shrink(self) -> None:
+        """Give back the pages that were erased, if they are most of the file."""
+        self.commit()
+        if 2 * self._column("PRAGMA freelist_count")[0] > self._column("PRAGMA page_count")[0]:
+            with contextlib.suppress(sqlite3.OperationalError):  # as on a full disk
+                self._db.execute("VACUUM")
 
     def close(self) -> None:
         self._db.close()

@@ -101,7 +101,7 @@ def test_the_command_under_a_hit_opens_it(home, tmp_path, where):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["kiln", "--home", "nowhere"], "no Hermes home at"),
+        (["kiln", "--home", "nowhere"], "no home at"),
         (["kiln", "-p", "nobody"], "no Hermes home at"),
         (["kiln", "--home"], "--home needs a value"),
         ([""], "the question is empty"),

@@ -9,6 +9,8 @@ import time
 import pytest
 from homes import HomeOnDisk, run
 
+from recall_skill import record_prefetch
+
 
 def checks(*flags):
     return {check["name"]: check for check in run("doctor", "--json", *flags).json["checks"]}
@@ -27,6 +29,7 @@ def well(home):
     run("hermes", "install")
     os.utime(home.path / "plugins/recall/recall.json", (0, time.time() - 86_400))
     run("kiln")
+    record_prefetch("how hot is the kiln?")
     return home
 
 
@@ -37,14 +40,11 @@ def test_a_home_in_good_order(well):
     assert [(name, check["status"]) for name, check in checks().items()] == [(name, "ok") for name in names]
 
 
-def test_an_empty_home_without_hermes_gets_only_notes(home):
+def test_an_empty_home_without_hermes_gets_only_notes(home, monkeypatch):
+    monkeypatch.setenv("PATH", str(home.path))
     assert run("doctor").status == 0
-    assert [name for name, check in checks().items() if check["status"] == "note"] == [
-        "plugin",
-        "counter",
-        "index",
-        "tags",
-    ]
+    assert [name for name, check in checks().items() if check["status"] == "note"] == ["counter", "index"]
+    assert "No agent is set up" in checks()["counter"]["finding"]
 
 
 def test_it_says_why_the_home_was_chosen(home):

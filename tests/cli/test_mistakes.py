@@ -7,6 +7,7 @@ from coding import KILN, asks, coded, edits, tells
 from homes import run
 
 from recall_skill.caller import Caller
+from recall_skill.cli import app, near_misses
 from recall_skill.hosts import tool
 from tiers.home.location import find_home
 from tiers.rails.errors import RecallError
@@ -88,3 +89,43 @@ def test_a_start_that_fits_several(home, session, command):
 
 def test_a_start_that_is_too_short(session):
     assert "give at least 4 characters" in run("show", "abc").err
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("setup undo", "setup --undo"),
+        ("setpu uninstall yes", "setup --undo --yes"),
+        ("log lats week", "log last week"),
+        ("lgo last week", "log last week"),
+        ("logs todya --project kiln", "log today --project kiln"),
+        ("lgo", "log"),
+        ("log help", "log --help"),
+        ("help forget", "forget --help"),
+        ("fiel src/a.py", "file src/a.py"),
+        ("resume abcd1 print", "resume abcd1 --print"),
+        ("shwo abcd1", "show abcd1"),
+        ("gerp login bug", "grep login bug"),
+        *((typed, None) for typed in ("log rotation broke", "setup script", "slow query", "files", "ask setup undo")),
+    ],
+)
+def test_a_near_miss_of_a_command_is_a_question_with_a_hint(home, typed, meant):
+    status, out, err = run(*typed.split())
+    hints = [line for line in err.splitlines() if "as a question" in line]
+    assert (status, out[:15]) == (1, "Nothing matched")
+    assert hints == [f"note: that was searched for as a question; did you mean `recall {meant}`?"] * bool(meant)
+
+
+def test_a_hint_names_only_options_that_exist():
+    for name, options in near_misses.OPTIONS.items():
+        assert set(options.values()) <= {flag for one in app.build([name]).commands[name].params for flag in one.opts}
+
+
+def test_a_note_is_worded_for_its_number_and_for_the_command_line(home, session):
+    assert run("log", "2026-05-01")[1:] == (
+        "No conversation took place then.\n",
+        "note: the nearest active day is 2026-04-10\n",
+    )
+    coded(home, "abcd2", "2026-04-12T09:00", [asks("Fix the logout bug"), edits(f"{KILN}/a.py"), tells("Fixed.")])
+    assert run("log", "2026-04-11").err == "note: the nearest active days are 2026-04-10, 2026-04-12\n"
+    assert run("file", "a.py", "--limit", "1").err.endswith("raise --limit or give --until\n")

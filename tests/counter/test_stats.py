@@ -80,15 +80,16 @@ def test_json(busy):
 
 def test_text(busy):
     lines = busy.run("stats").out.splitlines()
-    assert lines[:6] == [
+    assert lines[:7] == [
         "recalls_with_results: 2",
         "  providers' prefetches           1 of 2 reads",
-        "  recall asked by agents          1 of 1 read",
-        "  recall asked by people          0 of 3 reads",
+        "  recall asked by agents          1 of 1 read (1 question)",
+        "  recall asked by people          0 of 3 reads (1 question)",
+        "  Each line counts reads with results. A question reads several tiers.",
         "events: 6 in the last 7 days, 1 skipped as trivial",
         f"file: {busy.path}/memory_recall.db",
     ]
-    assert [line.split("  ")[0] for line in lines[6:] if line[:1].strip()] == [
+    assert [line.split("  ")[0] for line in lines[7:] if line[:1].strip()] == [
         "By provider",
         "By agent",
         "By platform",

@@ -1,14 +1,20 @@
 """`recall forget`."""
 
+import contextlib
 import json
 import os
 import pty
 import shutil
+import sqlite3
 import subprocess
 
 import pytest
+from agent_logs import TALK, Says, write_log
+from coding import asks, coded
 from homes import RECALL, jsonl, messages, tool_use
 from logs import claude, exported
+
+from tiers.sources.registry import PLATFORMS
 
 GONE, KEPT = "20260401_090000_aaaaaa", "20260401_100000_bbbbbb"
 SAID = ("The okapi is called Zebedee.", "A fine okapi.")
@@ -135,3 +141,48 @@ def test_a_terminal_is_asked_first(home, export, typed, left):
         os.close(descriptor)
     assert shown.index(f"sessions/{GONE}.jsonl") < shown.index("Erase for good?")
     assert len(os.listdir(home.path / "sessions")) == left
+
+
+def test_each_conversation_is_described_through_the_rails(home):
+    titled = coded(home, "b1", "2026-04-02T09:00", [asks("Wax the wheel")], title="Mail \x1b[2Jada@example.org")
+    untitled = coded(home, "c1", "2026-04-01T09:00", [asks("Fix the login bug")])
+    group = home.session("2026-04-03 09:00", "The okapi is a secret.", platform="telegram")
+    listing = home.run("forget", "--before", "2099-01-01", "--dry-run").out
+    first, second, third = listing.splitlines()[2:5]
+    assert first == f"  {untitled}  2026-04-01 · kiln · claude-code · Fix the login bug"
+    assert second.startswith(f"  {titled}  2026-04-02 · kiln · claude-code · Mail ")
+    assert third == f"  {group}  2026-04-03 · telegram · a group chat"
+    assert [text for text in ("\x1b", "ada@", "okapi") if text in listing] == []
+
+
+def test_only_the_owner_is_told_that_an_id_was_forgotten(home, export, monkeypatch):
+    home.run("forget", GONE, "--yes")
+    for typed in (("show", GONE), ("forget", "aaaaaa"), ("resume", GONE[:13])):
+        assert home.run(*typed).err == f"recall: session {typed[1]!r} was forgotten: `recall forget` erased it\n"
+    assert f"{GONE}  forgotten already" in home.run("forget", GONE, "--dry-run").out
+    monkeypatch.setenv("HERMES_SESSION_KEY", "agent:main:telegram:group:77")
+    assert home.run("show", GONE).err.startswith(f"recall: no session {GONE!r} in this chat's history")
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_no_checkpoint_keeps_a_word_of_what_was_forgotten(home, tmp_path, platform):
+    talk = [
+        Says("user", "Name the okapi."),
+        *TALK[1:],
+        Says("user", "Feed the okapi."),
+        Says("assistant", "Okapi."),
+    ]
+    log = write_log(platform, tmp_path / "laptop", talk)
+    home.write("recall.toml", f'[[sources]]\nplatform = "{platform}"\npath = "{log}"\n')
+    assert home.run("forget", "--before", "2099-01-01", "--yes").status == 0
+    assert holders(home, b"kapi") == []
+
+
+def test_erasing_everything_gives_the_space_back(home):
+    coded(home, "a1", "2026-04-01T09:00", [asks(f"Count okapi{number} again.") for number in range(4000)])
+    home.run("okapi")
+    files = [home.path / "recall/ledger.db", *home.path.glob("recall/index-*/catalog.db")]
+    home.run("forget", "--before", "2099-01-01", "--yes")
+    for file in files:
+        with contextlib.closing(sqlite3.connect(file)) as db:
+            assert db.execute("PRAGMA freelist_count").fetchone() == (0,)

@@ -8,11 +8,17 @@ from tiers.rails import door
 
 FILE = "recall_forgotten.txt"
 
+_BLOCK = "block:"
+
 
 def block_id(day: date, text: str) -> str:
     """Stands in the list for a block that recall may not erase, and that names no session."""
-    return "block:" + hashlib.sha256(f"{day} {text}".encode("utf-8", "replace")).hexdigest()[:32]
+    return _BLOCK + hashlib.sha256(f"{day} {text}".encode("utf-8", "replace")).hexdigest()[:32]
 
 
 def forgotten(home: Home) -> frozenset[str]:
     return frozenset(filter(None, map(str.strip, door.read_own(home, FILE).splitlines())))
+
+
+def sessions(home: Home) -> list[str]:
+    return [entry for entry in forgotten(home) if not entry.startswith(_BLOCK)]

@@ -1,4 +1,4 @@
-"""Which Hermes home is meant, and whose it is."""
+"""Which home is meant, and whose it is."""
 
 import os
 import re
@@ -10,6 +10,11 @@ from tiers.rails.door import read_own
 from tiers.rails.errors import RecallError
 
 _PROFILE_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
+_DEFAULT = "default"
+_NAMED_BY = ("--home", "RECALL_HOME")
+# Not `recall/`, which is only a cache, and in a user's folder as likely to be a checkout.
+_SIGNS = """sessions episodes memories MEMORY.md USER.md recall.toml recall_setup.json recall_forgotten.txt
+    memory_recall.db config.yaml state.db SOUL.md profiles""".split()
 
 
 class NoHome(RecallError):
@@ -39,7 +44,10 @@ def find_home(home: str | os.PathLike[str] | None = None, profile: str | None = 
         ways = "make one with `recall setup` or `recall import`, name one with --home, or try `recall demo`"
         if path.parent.name == "profiles":
             ways = "`hermes profile list` names the profiles"
-        raise NoHome(f"no Hermes home at {path} (from {chosen_by}); {ways}", path)
+        if chosen_by == _DEFAULT:
+            raise NoHome(f"there is no home at {path} yet; {ways}", path)
+        whose = "Hermes " * (chosen_by not in _NAMED_BY)
+        raise NoHome(f"no {whose}home at {path} (from {chosen_by}); {ways}", path)
     return Home(path.resolve(), _agent(path), chosen_by)
 
 
@@ -53,6 +61,14 @@ def hermes_home() -> Home:
     """The one that Hermes itself would use, whether or not it is there."""
     path, chosen_by = _hermes_choice()
     return Home(path.resolve(), _agent(path), chosen_by)
+
+
+def is_bare(home: Home) -> bool:
+    """A folder that was named as the home, perhaps by a slip, and has no name, profile or file of one."""
+    path = home.path
+    if home.chosen_by not in _NAMED_BY or path.name == ".hermes" or home.agent != "default":
+        return False
+    return not any(os.path.lexists(path / name) for name in _SIGNS)
 
 
 def fleet(home: Home) -> list[Home]:
@@ -80,7 +96,7 @@ def _hermes_choice() -> tuple[Path, str]:
         return start, "HERMES_HOME"
     if active := _active_profile(root):
         return _profile(root, active), "active_profile"
-    return root, "HERMES_HOME" if os.environ.get("HERMES_HOME") else "Hermes's default"
+    return root, "HERMES_HOME" if os.environ.get("HERMES_HOME") else _DEFAULT
 
 
 def _named(folder: str | os.PathLike[str], named_by: str) -> tuple[Path, str]:

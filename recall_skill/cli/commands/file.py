@@ -1,5 +1,6 @@
 import os
 import re
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from recall_skill.cli.homes import home_flags, reader_at
 from recall_skill.cli.output.digests import print_listing_json, write_history
 from recall_skill.cli.output.replies import ReplyScreen, status_of
 from recall_skill.hosts.environment import current_caller
+from recall_skill.present.notices import worded
 from recall_skill.request import Extent, Narrowing
 from tiers.rails.masks import one_line
 
@@ -48,6 +50,7 @@ def command(
         now=moment, folder=folder_of(cwd, anywhere or (bool(project) and cwd is None))
     )
     reply = listings.file_history(reader, caller, path, filters, Extent(limit, limit * _PER_CONVERSATION))
+    reply = replace(reply, warnings=tuple(worded(reply.notices, flags=True)))
     if as_json:
         print_listing_json("changes", reply)
         return status_of(reply)

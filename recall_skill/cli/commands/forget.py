@@ -8,6 +8,7 @@ import typer
 from recall_skill.cli import options
 from recall_skill.cli.homes import home_flags, owners_homes, reader_of
 from recall_skill.cli.output.screen import Screen, print_json, warn
+from recall_skill.present.captions import captions
 from recall_skill.present.wording import counted
 from recall_skill.question.dates import parse_span
 from recall_skill.writing import forget
@@ -53,7 +54,7 @@ def command(
         warn([_ONLY_MASKED])
     erasing = bool(plan.sessions) and not dry_run
     if not as_json:
-        _list(screen, plan, found)
+        _list(screen, plan, found, reader.read(lambda view: captions(view, plan.sessions)))
     if erasing and not yes:
         if as_json or not screen.interactive:
             raise RecallError("nothing was erased: add --yes to erase without being asked")
@@ -79,13 +80,13 @@ def _plan(reader: Reader, names: list[str], cutoff: date | None, text: str | Non
     return forget.with_traces(home, reader.read(lambda view: forget.plan(view, names, cutoff, ids)), held.files)
 
 
-def _list(screen: Screen, plan: forget.Plan, home: Home) -> None:
+def _list(screen: Screen, plan: forget.Plan, home: Home, sessions: list[str]) -> None:
     commands = _hermes_commands(plan, home)
     if len(commands) > _COMMANDS_SHOWN:
         commands[_COMMANDS_SHOWN:] = ["… and so on for each; --json lists them all"]
     screen.line(f"{counted(len(plan.sessions), 'conversation')} to forget.")
     for title, entries in {
-        "Sessions:": plan.sessions,
+        "Sessions:": sessions,
         "Transcript files to delete:": plan.files,
         "Episode files that lose recall's block:": plan.episodes,
         "These still hold the text, and are yours to edit or delete:": plan.remaining,
@@ -100,7 +101,7 @@ def _list(screen: Screen, plan: forget.Plan, home: Home) -> None:
             screen.line(entry, indent=2, hang=None)
     if plan.sessions and not plan.logs:
         screen.line("Exports and logs that you imported from are left as they are.")
-    screen.show()
+    screen.show(history=bool(sessions))
 
 
 def _hermes_commands(plan: forget.Plan, home: Home) -> list[str]:

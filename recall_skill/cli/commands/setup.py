@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shlex
+import shutil
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -18,19 +19,24 @@ from recall_skill.cli.output.progress import Bar
 from recall_skill.cli.output.screen import Screen, print_json
 from recall_skill.hosts.agents import plan, setup
 from recall_skill.hosts.agents.changes import Outcome, examined
+from recall_skill.hosts.agents.entries import MODULE
 from recall_skill.hosts.environment import current_caller
 from recall_skill.present.first_question import questions_to_try
+from recall_skill.present.notices import worded
 from recall_skill.present.wording import held_in_words
 from recall_skill.request import Request
 from recall_skill.writing.sync import sync
-from tiers.home import settings
+from tiers.home import forgotten, settings
 from tiers.home.location import Home, planned_home
+from tiers.notices import Kind, Notice
 from tiers.rails.errors import RecallError
 from tiers.reader import Reader
 from tiers.semantic.consult import model_folder
 from tiers.semantic.reranker_files import EXTRA_LIBRARIES, reranker_folder
 
 _CHANGING = ("add", "update", "remove")
+_WITH_GATEWAY = ("hermes", "openclaw")
+_EXCLUDE = 'exclude = ["~/clients/acme"]'
 
 
 def command(
@@ -109,13 +115,14 @@ def _set_up(dialogue: _Dialogue, home: Home, parts: list[plan.Part], prefetch: b
     screen.line()
     screen.line(f"recall keeps a copy of those logs, with secrets masked, in {setup_report.short(home.path)}.")
     screen.line((setup_report.SHARING, "yellow"))
-    screen.line(f"To keep a folder's work out, first list it under `exclude` in {settings.FILE} there.")
+    _how_to_exclude(screen, home)
     steps = [step for part in parts for step in part.steps]
     dialogue.report |= {"notice": setup_report.SHARING, "steps": steps}
     if dialogue.agreed(outcomes, "Go ahead?"):
         outcomes = setup.carry_out(home, changes)
         if changed := any(outcome.state in _CHANGING for outcome in outcomes):
-            steps.insert(0, "Restart the agents that are running, and any gateway.")
+            gateway = ", and any gateway" * any(part.platform in _WITH_GATEWAY for part in parts)
+            steps.insert(0, f"Restart the agents that are running{gateway}.")
         screen.line()
         screen.line(
             ("Set up. `recall setup --undo` takes it back." if changed else "Nothing needed to change.", "bold")
@@ -125,12 +132,25 @@ def _set_up(dialogue: _Dialogue, home: Home, parts: list[plan.Part], prefetch: b
     return dialogue.close(outcomes, parts)
 
 
+def _how_to_exclude(screen: Screen, home: Home) -> None:
+    path = home.path / settings.FILE
+    if os.path.lexists(path):
+        screen.line(f"To keep a folder's work out, first list it in a line such as this, at the top of {path}:")
+        screen.line((_EXCLUDE, "green"), indent=2, hang=None)
+        return
+    folder = f"mkdir -p -m 700 {shlex.quote(str(home.path))} && " * (not home.path.exists())
+    screen.line("To keep a folder's work out, first name it in a settings file, like this:")
+    screen.line((f"{folder}echo {shlex.quote(_EXCLUDE)} >> {shlex.quote(str(path))}", "green"), indent=2, hang=None)
+
+
 def _first_sync(screen: Screen, home: Home, steps: list[str], flags: str) -> dict[str, Any]:
     with contextlib.closing(Bar("Copying, newest first")) as bar:
         warnings = sync(home, settings.load_settings(home), progress=bar).warnings
     reader = reader_of(home)
     searched = reads.read(reader, Caller(), lambda view: view.catalog.searched())
     screen.line(f"The index holds {held_in_words(searched)}.")
+    if gone := forgotten.sessions(home):
+        warnings += tuple(worded([Notice(Kind.FORGOTTEN, (len(gone), home.path))]))
     screen.notes(warnings)
     if steps:
         screen.line()
@@ -145,7 +165,7 @@ def _first_sync(screen: Screen, home: Home, steps: list[str], flags: str) -> dic
     screen.line()
     screen.line("Try this, from your own history:" if question else "When an agent has done some work, try:")
     asking = shlex.quote(question or "what did we do today?")
-    screen.line((f"recall {'ask ' * bool(question)}{asking}{flags}", "green"), indent=2, hang=None)
+    screen.line((f"{_program()} {'ask ' * bool(question)}{asking}{flags}", "green"), indent=2, hang=None)
     return {"sessions": searched.sessions, "warnings": warnings, "models": models, "question": question}
 
 
@@ -166,13 +186,21 @@ def _models_command(home: Home, flags: str) -> str | None:
     if (model_folder(home, current) and reranker_folder(current)) or not current.semantic:
         return None
     if all(map(find_spec, EXTRA_LIBRARIES)):
-        return f"recall semantic{flags}"
+        return f"{_program()} semantic{flags}"
     libraries = [
         line.partition(";")[0] for line in requires("recall-skill") or () if "semantic" in line.partition(";")[2]
     ]
     with_pip = [sys.executable, "-m", "pip", "install"]
     installer = with_pip if find_spec("pip") else ["uv", "pip", "install", "--python", sys.executable]
-    return f"{shlex.join([*installer, *libraries])} && recall semantic{flags}"
+    return f"{shlex.join([*installer, *libraries])} && {_program()} semantic{flags}"
+
+
+def _program() -> str:
+    """How a shell runs this recall, which in a virtual environment that is not activated is not on the PATH."""
+    own, on_path = shutil.which("recall", path=os.path.dirname(sys.executable)), shutil.which("recall")
+    if on_path and (not own or os.path.samefile(own, on_path)):
+        return "recall"
+    return shlex.join([own] if own else [sys.executable, "-m", MODULE])
 
 
 def _undo(dialogue: _Dialogue, home: Home, platforms: list[str]) -> int:

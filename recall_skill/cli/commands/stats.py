@@ -8,10 +8,9 @@ from counter import prometheus
 from counter.report import READ, UNMEASURED, UNREAD, Report, Tally, added_up, read_report
 from counter.schema import AGENT, MAX_DAYS, PERSON, PREFETCH
 from recall_skill.cli import options
-from recall_skill.cli.homes import owners_homes
+from recall_skill.cli.homes import home_to_ask, owners_homes
 from recall_skill.cli.output.screen import Screen, bar, in_utf_8, print_json
 from recall_skill.present.wording import counted, tier_name
-from tiers.home.location import find_home
 from tiers.rails.errors import RecallError
 from tiers.rails.masks import one_line
 
@@ -44,7 +43,7 @@ def command(
     """Report whether memory is being read, and which tiers answer."""
     if as_json and as_prometheus:
         raise RecallError("choose one of --json and --prometheus")
-    homes = owners_homes("--all-profiles", home, profile, every=True) if all_profiles else [find_home(home, profile)]
+    homes = owners_homes("--all-profiles", home, profile, every=True) if all_profiles else [home_to_ask(home, profile)]
     reports = {found.agent: read_report(found.path, days, datetime.now()) for found in homes}
     report = added_up(reports.values(), days) if all_profiles else reports[homes[0].agent]
     if as_prometheus:
@@ -72,7 +71,11 @@ def headline(screen: Screen, report: Report) -> None:
     screen.line((f"recalls_with_results: {report.total.with_results}", "bold"))
     for caller, tally in ({name: Tally() for name in _CALLERS} | report.by_caller).items():
         label = _CALLERS.get(caller, "recall, caller unknown")
-        screen.line(f"{label:{_LABEL}}{tally.with_results:>7,} of {counted(tally.reads, 'read')}", indent=2)
+        questions = report.questions_by_caller[caller]
+        reads = counted(tally.reads, "read") + f" ({counted(questions, 'question')})" * bool(questions)
+        screen.line(f"{label:{_LABEL}}{tally.with_results:>7,} of {reads}", indent=2)
+    if report.outcomes:
+        screen.line(("Each line counts reads with results. A question reads several tiers.", "dim"), indent=2)
     screen.line(
         f"events: {report.total.reads} in the last {counted(report.days, 'day')}, {report.skipped} skipped as trivial"
     )

@@ -6,23 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from recall_skill.cli.output.screen import Screen
-from recall_skill.hosts.agents.changes import Outcome
-from recall_skill.hosts.agents.plan import Part
+from recall_skill.hosts.agents.changes import KINDS, Outcome
+from recall_skill.hosts.agents.plan import NAMES, Part
 
 SHARING = (
     "Each agent that gets the tool can then read the history of all the others, and so can the vendor of its model,"
     " since what recall finds is sent to that model. recall itself sends nothing anywhere."
 )
 
-_KINDS = {
-    "logs": "follow the logs",
-    "tool": "the MCP server",
-    "skill": "the skill",
-    "hook": "the prompt hook",
-    "plugin": "the plugin and the skill",
-    "resident": "resident = true",
-    "prefetch": "prefetch = true",
-}
 _STATES = {
     "add": "green",
     "update": "green",
@@ -37,10 +28,10 @@ def list_changes(screen: Screen, outcomes: Sequence[Outcome], parts: Sequence[Pa
     known = {part.platform: part for part in parts}
     for platform in dict.fromkeys([*known, *(outcome.platform for outcome in outcomes)]):
         part = known.get(platform)
-        screen.line((part.name if part else platform or "recall", "bold"))
+        screen.line((NAMES.get(platform, platform or "recall"), "bold"))
         for outcome in (outcome for outcome in outcomes if outcome.platform == platform):
             state = "yours stays" if outcome.state == "theirs" else outcome.state
-            what = f"{_KINDS[outcome.kind]} in {short(outcome.path)}"
+            what = f"{KINDS[outcome.kind]} in {short(outcome.path)}"
             screen.line((f"{state:12}", _STATES[outcome.state]), what, indent=2, hang=None)
             if outcome.problem:
                 screen.line(outcome.problem, indent=14)

@@ -19,6 +19,16 @@ from tiers.rails.errors import RecallError
 # `theirs` is something of the user's own that has the same name, and stays.
 State = Literal["add", "update", "in place", "theirs", "remove", "refused"]
 
+KINDS = {
+    "logs": "follow the logs",
+    "tool": "the MCP server",
+    "skill": "the skill",
+    "hook": "the prompt hook",
+    "plugin": "the plugin and the skill",
+    "resident": "resident = true",
+    "prefetch": "prefetch = true",
+}
+
 _STATES: dict[str, State] = {"current": "in place", "outdated": "update", "foreign": "theirs"}
 
 
@@ -54,6 +64,21 @@ class Outcome(NamedTuple):
 
 def examined(change: Change) -> Outcome:
     return _outcome(change, lambda: _state(change))
+
+
+def still_there(record: Record, home: Home) -> Outcome:
+    """What state a change that was once made is in now."""
+    change = _recorded(record)
+
+    def state() -> State:
+        if not isinstance(change, Files):
+            return _state(change)
+        if not all((change.path.parent / name).is_file() for name in change.contents):
+            return "add"
+        text = read_settings(change.path)
+        return "theirs" if MODULE not in text else "in place" if _names_home(text, home.path) else "update"
+
+    return _outcome(change, state)
 
 
 def made(change: Change, ledger: Ledger) -> Outcome:

@@ -19,7 +19,8 @@ from tiers.home.location import Home, hermes_home
 from tiers.rails.errors import RecallError
 from tiers.sources import registry
 
-PLATFORMS = (*(agent.platform for agent in AGENTS), HERMES)
+NAMES = {agent.platform: agent.name for agent in AGENTS} | {HERMES: "Hermes"}
+PLATFORMS = tuple(NAMES)
 
 # Neither the agent's folder nor its PYTHONPATH may supply a module.
 _RECALL = (sys.executable, "-E", "-P", "-m", MODULE)
@@ -126,4 +127,4 @@ def _hermes(home: Home, *, named: bool) -> Iterator[Part]:
     export = f"hermes{profile} sessions export - | recall import - --home {shlex.quote(str(target.path))}"
     steps = [f"To bring in what Hermes did before today: {export}"]
     limit = f"It keeps its history in {target.path}, apart from the others'. Run setup on that home to share it."
-    yield Part(HERMES, "Hermes", [HermesPlugin(target)], steps, limit * (target.path != home.path))
+    yield Part(HERMES, NAMES[HERMES], [HermesPlugin(target)], steps, limit * (target.path != home.path))

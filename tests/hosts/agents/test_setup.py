@@ -109,7 +109,7 @@ def test_it_follows_the_logs_says_who_can_read_them_and_offers_a_question(user, 
     assert "the vendor of its model" in done.out
     assert "trust recall's hook" in done.out
     assert "note:" not in done.out
-    assert done.out.endswith("  recall ask 'Move the invoices to the new bucket'\n")
+    assert done.out.endswith("/recall ask 'Move the invoices to the new bucket'\n")
     assert sorted(path.name for path in user.iterdir()) == [".agents", ".hermes", "cx", "work"]
     run("setup", "--undo", "--yes")
     assert sorted(path.name for path in user.iterdir()) == [".hermes", "work"]

@@ -77,7 +77,7 @@ def test_a_fleet_is_the_root_and_its_profiles(disk):
 @pytest.mark.parametrize(
     ("home", "profile", "cause"),
     [
-        ("/nowhere", None, r"no Hermes home at /nowhere \(from --home\)"),
+        ("/nowhere", None, r"no home at /nowhere \(from --home\)"),
         ("", None, "--home is empty"),
         (None, "absent", r"no Hermes home at .*/profiles/absent \(from --profile\)"),
         (None, "../../.ssh", "a profile's name is"),
