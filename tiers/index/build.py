@@ -77,6 +77,7 @@ class Build:
                     waiting.remove(job)
                     busy.add(job.part)
                     worker = idle.pop()
+                    worker.renew_if_worn()
                     running[pool.submit(worker.run, job, self.catalog.segments_of(job.part))] = worker, job
 
             while waiting or running:

@@ -13,6 +13,7 @@ from tiers.index.rows import Done, Job, Segments
 from tiers.index.segments import PartWriters, Writers
 
 _SMALL_JOB = 1_000_000  # bytes
+_WORN = 50_000_000  # bytes; a process's heap fragments with each job, and a new one starts in a fraction of a second
 
 
 def run_job(home: Home, forgotten: Collection[str], job: Job, writers: Writers) -> Done:
@@ -26,15 +27,27 @@ class Worker:
     """Not `multiprocessing`: it would import the caller's main module again, or fork a process with threads."""
 
     def __init__(self, home: Home, forgotten: Collection[str], folder: Path) -> None:
+        self._given = home, forgotten, folder
+        self._start()
+
+    def renew_if_worn(self) -> None:
+        """Between jobs."""
+        if self._indexed > _WORN:
+            self.close()
+            self._start()
+
+    def _start(self) -> None:
         import subprocess
 
-        self._given, self._child = (home, forgotten, folder), None
+        self._indexed = 0
+        self._child: subprocess.Popen[bytes] | None = None
         with contextlib.suppress(OSError):
             command, pipe = [sys.executable, "-P", "-c", f"import {__name__} as w; w.serve()"], subprocess.PIPE
             self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
     def run(self, job: Job, segments: Segments) -> Done | None:
         """None if the process failed. The job is then for the caller, who sees any error that it has."""
+        self._indexed += sum(file.size for file in job.files)
         if self._child and self._child.stdin and self._child.stdout:
             with contextlib.suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
                 pickle.dump((*self._given, job, segments), self._child.stdin)
