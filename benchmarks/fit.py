@@ -37,7 +37,10 @@ from tiers.semantic.consult import model_folder
 
 # Real work is what recall is for, and has the fewest questions. The mixed homes teach only confidence.
 SET_WEIGHT = {"work": 3.0, "beam": 2.0, "locomo": 0.8, "swe": 0.3, "mixed": 0.3, "invented": 1.0}
-LATER = {MEANING: ["meaning", "subject", "both", "gist"], REREAD: ["read", "read_on"]}
+LATER = {
+    MEANING: ["meaning", "subject", "both", "gist", "meant_request", "meant_closing", "meant_early"],
+    REREAD: ["read", "read_on", "read_best", "read_call", "was_read"],
+}
 _AGAIN = ["earlier", "own_project", "named_project", "date", "current", "note", "whole"]
 STAGES = {
     WORDS: [name for name in weights.FEATURES if name not in ("earlier", *LATER[MEANING], *LATER[REREAD])],
@@ -60,10 +63,12 @@ AGAINST = {
 AGAINST |= {"any_unknown", "unspoken", "guessed", "lacks_rarest", "lacks_many", "lacks_number", "extract_only"}
 AGAINST |= {"overtaken", "lacks_rare", "lacks_action", "apart", "printed"}
 FREE = {"bias", "note", "unopened", "current", "meaning_stage", "reread_stage", "young_half", "resembles"}
+FREE |= {"read_call", "was_read"}
 # Where the data says little, a weight stays near these. The rest stay near zero.
 EXPECTED = {
     WORDS: {"theme": 3.0, "named_project": 4.0, "hot_on_past": -1.0, "title": 1.0, "current": 1.0, "asked_command": 1.0}
 }
+EXPECTED[WORDS]["unsaid"] = 6.0
 EXPECTED["right"] = {
     "hot_on_past": -6.0,
     "elsewhere": -2.0,
@@ -72,8 +77,8 @@ EXPECTED["right"] = {
     "named": 4.0,
     "extract_only": -1.0,
 }
-RIDGE = {WORDS: 1.0, MEANING: 0.3, REREAD: 0.3, "right": 0.5}
-TIE = 0.5
+RIDGE = {WORDS: 1.0, MEANING: 0.1, REREAD: 0.1, "right": 0.5}
+TIE = {WORDS: 0.5, MEANING: 0.2, REREAD: 0.2, "right": 0.5}
 # A wrong answer costs more than a list. The chat sets have far more unanswerable questions than people ask.
 WRONG_WEIGHT, ABSENT_WEIGHT = 2.0, {"locomo": 0.25, "mixed": 0.5, "swe": 1.0}
 RIGHT, RELATED, ABSENT = range(3)
@@ -144,8 +149,8 @@ def solve(loss, names, model, signs):
 
     def ridged(w):
         (value, gradient), apart = loss(w), w - np.roll(w, len(names))
-        value += ridge @ (w - expected) ** 2 + TIE * apart @ apart / 2
-        return value, gradient + 2 * ridge * (w - expected) + 2 * TIE * apart
+        value += ridge @ (w - expected) ** 2 + TIE[model] * apart @ apart / 2
+        return value, gradient + 2 * ridge * (w - expected) + 2 * TIE[model] * apart
 
     solution = minimize(ridged, expected, jac=True, method="L-BFGS-B", bounds=bounds).x.round(3)
     return solution.reshape(2, -1).T.tolist()

@@ -171,6 +171,16 @@ def _commands(home):
     home.ask("half", f"{tool} {target} {home.take(1)[0]}", related=True)
 
 
+def _half_remembered(home):
+    """An error is remembered by two of its words: one was only ever printed, and the other is often talked of."""
+    tool, subject, a, b = home.take(4)
+    output = {"output": f"{tool} error: could not locate the {subject} in this project", "exit_code": 1}
+    right = home.session("Check it.", *_tool("terminal", {"command": "make check"}, output), "It passes now.")
+    for other in (a, b):
+        home.session(f"Set up the {subject} for the {other}.", f"The {subject} is set up, with no error.")
+    home.ask("printed", home.rng.choice((f"{tool} {subject}", f"how did we fix the {tool} {subject} error?")), right)
+
+
 def _paraphrased(home):
     (subject, said), (absent, _) = home.rng.sample(_PARAPHRASES, 2)
     home.ask("paraphrase", subject, home.session(said, home.rng.choice(_REPLIES)))
@@ -195,6 +205,7 @@ def lay_out(root: Path) -> None:
         if size > 6:
             _changing(home)
             _working(home)
+            _half_remembered(home)
         if number % 4 == 1:
             _commands(home)
         if size >= 6:

@@ -69,6 +69,7 @@ class Query:
         pairs = [*pairs, *(pair for split in parts.values() for pair in pairwise(split))]
         self.pairs = [pair for pair in dict.fromkeys(pairs) if set(pair) & known][:MAX_MARKS]
         self.everything = (1 << len(self.words)) - 1
+        self.unspoken = sum(1 << bit for bit, word in enumerate(self.words) if word.spellings and not word.spoken)
         self.coverage = _Shares([word.rarity for word in self.words]).__getitem__
         self.passage_coverage = _Shares([word.passage_rarity for word in self.words]).__getitem__
         self.young = view.chunks.size <= _IMAGINED_CONVERSATIONS  # too few for chance matches

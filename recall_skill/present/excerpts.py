@@ -27,6 +27,7 @@ _RIVAL_DECAY = 3.0  # score difference at which a hit's passages are worth 1/e
 _RIVAL_WORTH = 0.55
 _BEFORE, _AFTER = 0.4, 0.65  # a neighbour's worth: what follows a match is often its answer
 _MATCHES = 8
+_RETRIES = 8
 _LEAST_WORTH = 0.1
 
 
@@ -121,11 +122,12 @@ def _wanted(one: Candidate, chunk: Chunk, *, opened: bool) -> Iterator[tuple[int
         for near, share in ((place - 1, _BEFORE), (place + 1, _AFTER)):
             if 0 <= near < chunk.size and chunk.spot(near).role <= ASSISTANT:
                 yield near, share * own[place] + 0.4 * own.get(near, 0.0), _PASSAGE
-    yield from _frame(chunk, one.place, 1.0 if opened else 0.6)
+    yield from _frame(one, chunk, 1.0 if opened else 0.6)
 
 
-def _frame(chunk: Chunk, best: int, worth: float) -> Iterator[tuple[int, float, int]]:
+def _frame(one: Candidate, chunk: Chunk, worth: float) -> Iterator[tuple[int, float, int]]:
     """The request, the closing words, and after a command or its output, what was done next."""
+    best = one.place
     exchange = chunk.exchange_of(best)
     spots = {place: chunk.spot(place) for place in exchange}
     if spots[exchange[0]].role == USER:
@@ -137,7 +139,8 @@ def _frame(chunk: Chunk, best: int, worth: float) -> Iterator[tuple[int, float, 
         return
     if spots[best].role != CALL and best and chunk.spot(best - 1).role == CALL:
         yield best - 1, 0.7 * worth, _OTHER_TOOL
-    later = [(place, spot) for place, spot in spots.items() if place > best]
+    end = _next_trouble(one, chunk, exchange)
+    later = [(place, spot) for place, spot in spots.items() if best < place < end]
     said = [place for place, spot in later if spot.role == ASSISTANT]
     done = [
         p
@@ -151,6 +154,18 @@ def _frame(chunk: Chunk, best: int, worth: float) -> Iterator[tuple[int, float, 
         for place in (*result, *done[:1], *[p for p in done if _is_edit(chunk, p)][:1])
     )
     yield from ((place, 0.5 * worth, _PASSAGE) for place in said[1:3])
+
+
+def _next_trouble(one: Candidate, chunk: Chunk, exchange: Sequence[int]) -> int:
+    """Where the command that gave this error fails in another way. What follows that is no longer its fix."""
+    call, end = one.place - 1, exchange[-1] + 1
+    failed = [p for p in exchange if (spot := chunk.spot(p)).role == CALL and spot.flags & schema.FAILED]
+    if not (one.match and one.match.exact and call in failed):
+        return end
+    still = {mark.place - 1 for mark in one.match.tools if not one.words & ~mark.words}
+    others = [place for place in failed if place > call and place not in still][:_RETRIES]
+    commands = {place: text.partition("\n")[0] for place, text in chunk.quote([call, *others]).items()}
+    return next((place for place in others if call in commands and commands.get(place) == commands[call]), end)
 
 
 def _is_edit(chunk: Chunk, place: int) -> bool:

@@ -26,6 +26,7 @@ from tiers.text.exact import Needle
 MAX_QUESTION = 20_000
 
 _SHORTEST_SAYING = 4  # terms; a subject as long as this may have been said in just these words
+_SENTENCE_WORDS = 6
 _PAST = (
     "did|didnt|happen|happened|ago|was|were|discussed|decided|talked|remind|remember",
     "have|had WE",
@@ -102,16 +103,23 @@ def _pasted_terms(text: str) -> Terms:
     return terms if terms.spelled else terms_of(parts_of(text, named=True))
 
 
+def _without_label(message: str) -> str:
+    """An agent's screen puts "Error:" before a tool's message, and its log does not. A whole sentence needs none."""
+    label, _, rest = message.partition(": ")
+    return rest if label.lower() == "error" and len(rest.split()) >= _SENTENCE_WORDS else message
+
+
 def _about_error(text: str, error: Error, today: date) -> Question:
     dates, around = find_ranges(error.around, today)
     flags = read_framing(Sentence(around)).flags
-    own = _pasted_terms(error.message)
+    message = _without_label(error.message)
+    own = _pasted_terms(message)
     setting = terms_of(parts_of(find_ranges(error.setting, today)[1])).spelled
     light = {term: word for term, word in setting.items() if term not in own.spelled}
-    return _about(text, own._replace(spelled=own.spelled | light), error.message)._replace(
+    return _about(text, own._replace(spelled=own.spelled | light), message)._replace(
         light=list(light),
         dates=dates,
-        needle=Needle(error.message),
+        needle=Needle(message),
         literal=True,
         error=True,
         intent="fix",

@@ -101,7 +101,7 @@ def _of_words(first: Candidate, ranked: list[Candidate], asked: Asked) -> dict[s
     telling = [(1 << bit, word) for bit, word in enumerate(query.words) if not word.light]
     rare = sum(bit for bit, word in telling if word.rarity > _RARE)
     unknown = sum(bit for bit, word in telling if not word.spellings)
-    unspoken = sum(bit for bit, word in telling if word.spellings and not word.spoken)
+    unspoken = query.unspoken & sum(bit for bit, _ in telling)
     lacking = [word.rarity for bit, word in telling if not first.held & bit]
     half = 2 * first.held.bit_count() >= len(query.words)
     return {

@@ -14,6 +14,7 @@ from tiers.text.days import Span
 _WINDOW = 3
 _WINDOWS_TRIED = 3  # around this many of a chunk's best passages
 _NEAREST = 4
+_LIKENESSES = ("meaning", "subject", "meant_request", "meant_closing", "meant_early")
 
 
 def candidates_in(asked: Asked, evidence: Evidence) -> list[Candidate]:
@@ -72,6 +73,7 @@ def describe_transcript(one: Candidate, asked: Asked) -> None:
         "exchange": exchange,
         "recurring": recurring,
         "spoken": query.coverage(spoken | project | title),
+        "unsaid": query.coverage(in_tool & query.unspoken) * query.coverage(in_tool),
         "whole": match.score,
         "request": max((said[mark.place] for mark in match.said if mark.role == USER), default=0.0),
         "conclusion": max((said[mark.place] for mark in match.said if mark.flags & schema.CLOSING), default=0.0),
@@ -108,10 +110,16 @@ def _of_models(match: Match, said: dict[int, float]) -> dict[str, float]:
         closest = sorted(match.similar.values(), reverse=True)[:_NEAREST]
         both = max(like + weights.WORDS_BESIDE_MEANING * said.get(place, 0.0) for place, like in match.similar.items())
         found = {"meaning": closest[0], "subject": sum(closest) / len(closest), "both": both}
+        spots = [(match.chunk.spot(place), like) for place, like in match.similar.items()]
+        lacking = weights.BESIDE_CLOSEST * min(match.similar.values())
+        found["meant_request"] = max((like for spot, like in spots if spot.role == USER), default=lacking)
+        found["meant_closing"] = max((like for spot, like in spots if spot.flags & schema.CLOSING), default=lacking)
+        found["meant_early"] = max(like / (1 + weights.FADING * math.log1p(at)) for at, like in match.similar.items())
     if match.read:
         logits = sorted(match.read.values(), reverse=True)
         found |= {"read": (logits[0] + weights.LOGITS) / weights.LOGITS}
-        found |= {"read_on": (logits[:2][-1] + weights.LOGITS) / weights.LOGITS}
+        found |= {"read_on": (logits[:2][-1] + weights.LOGITS) / weights.LOGITS, "was_read": 1.0}
+        found["read_call"] = float(match.chunk.spot(max(match.read, key=match.read.__getitem__)).role >= CALL)
     return found
 
 
@@ -194,11 +202,7 @@ def _describe_note(one: Candidate, asked: Asked) -> None:
         "spoken": one.coverage,
         "whole": note.score or one.coverage,
         "date": 1.0 if note.dated else _nearness(Span(day, day), asked.question.spans) if day else 0.0,
-        **(
-            dict.fromkeys(("meaning", "subject"), note.meaning) | {"both": note.meaning + sentence / 2}
-            if note.meaning
-            else {}
-        ),
+        **(dict.fromkeys(_LIKENESSES, note.meaning) | {"both": note.meaning + sentence / 2} if note.meaning else {}),
     }
 
 

@@ -161,3 +161,6 @@ def _fill_unread(found: list[Candidate]) -> None:
         for one in found:
             if not (one.match and one.match.read):
                 one.features[name] = min(given) if one.match else math.fsum(given) / len(given)
+    best = max(one.features["read"] for one in found)
+    for one in found:
+        one.features["read_best"] = math.exp((one.features["read"] - best) * weights.LOGITS / 2)

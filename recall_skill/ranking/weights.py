@@ -18,6 +18,7 @@ FEATURES = {
     "exchange": "one exchange holds them",
     "recurring": "that exchange comes back to them",
     "spoken": "they were said, and not only printed by a tool",
+    "unsaid": "one call or output holds them, with a word that nobody ever said",
     "whole": "the conversation as a whole is about them",
     "request": "the request holds them",
     "conclusion": "the closing words hold them",
@@ -50,12 +51,18 @@ FEATURES = {
     "meaning": "a passage is close in meaning",
     "subject": "several passages are close in meaning",
     "both": "one passage is close in meaning and in words",
+    "meant_request": "the request is close in meaning",
+    "meant_closing": "the closing words are close in meaning",
+    "meant_early": "one of its first passages is close in meaning",
     "gist": "its episode is close in meaning",
     "read": "the reranker finds that a passage answers the question",
     "read_on": "the reranker finds that a second passage does",
+    "read_best": "the reranker prefers it to every rival",
+    "read_call": "what the reranker prefers in it is a command or its output",
+    "was_read": "it was among the few that the reranker read",
 }
 
-ABSENT = 0.8  # the chance that it never came up at which the outcome is `nothing`; `fit.py` reports what it costs
+ABSENT = 0.87  # the chance that it never came up at which the outcome is `nothing`
 
 # How features are measured.
 HALF_LENGTH = 1000  # characters at which a passage's words count half: a long text holds many by chance
@@ -63,6 +70,8 @@ HALF_DAYS = 3  # days from the named date at which it counts half: people misrem
 TOOL_WORTH = 0.7  # of a call or its output, beside the same words spoken
 PAIR_WORTH = 0.3  # what words in the question's own order add to a passage
 WORDS_BESIDE_MEANING = 0.5  # what a passage's words add to its likeness of meaning
+BESIDE_CLOSEST = 0.7  # the likeness taken for a passage that was not among the closest, as a share of the least of them
+FADING = 0.15  # how fast an early passage's likeness fades with its place
 LOGITS = 11.0  # the reranker's scores lie within this of zero
 BESIDE_OUTRIGHT = 0.25  # what the words count for confidence, beside the very text, file or session
 NAMED = 9  # a session or a write to a file outranks every grade of exact text

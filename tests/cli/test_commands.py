@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from coding import asks, coded
 from homes import RECALL, HomeOnDisk, run, run_process, terminal
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,6 +49,14 @@ def test_an_answer_in_a_pipe(used):
         "  recall show 20260415_143000_ab12cd:4\n",
         "",
     )
+
+
+def test_hits_name_their_project_and_agent_and_say_what_was_changed_later(used):
+    coded(used, "aaaa", "2026-04-02T10:00", [asks("The current rate limit is 100 a minute.")])
+    coded(used, "bbbb", "2026-05-20T10:00", [asks("Partners complained, so I raised the rate limit to 250.")])
+    out = run("what is the rate limit now?")[1]
+    assert re.search(r"On 2026-05-20.*\(kiln · claude-code · L", out)
+    assert re.search(r"2026-04-02.*\(kiln · .*changed later", out)
 
 
 def test_nothing_says_what_was_searched(used):

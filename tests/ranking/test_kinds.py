@@ -66,6 +66,11 @@ _DEPLOYS = {
     "04-02": ("Put it online.", terminal("shipit deploy --stage blue", "live"), "Done."),
     "04-09": ("Put it online.", terminal("shipit deploy --stage teal", "no such stage", exit_code=1), "Stopped."),
 }
+_PRINTED = {
+    "04-02": ("Check it.", terminal("make check", "Voltix error: could not locate `gizmo` here", 1), "It passes now."),
+    "04-09": ("Set up gizmo for the docs.", "The gizmo cache is set up, with no error."),
+    "04-12": ("Is gizmo slow?", "No, gizmo takes a second."),
+}
 
 
 @pytest.mark.parametrize(
@@ -118,6 +123,8 @@ _DEPLOYS = {
         (_FILE, "when did we last mention src/x.py?", "05-05"),
         (_LEAK, "how did we fix the memory leak in the importer?", "04-09"),
         (_DEPLOYS, "what was the command to deploy with shipit?", "04-02"),
+        (_PRINTED, "voltix gizmo", "04-02"),
+        (_PRINTED, "how did we fix the voltix gizmo error?", "04-02"),
     ],
 )
 def test_the_right_conversation_is_first(lived_in, history, question, day):
@@ -198,3 +205,24 @@ def test_advice_on_rolling_back_supersedes_nothing(lived_in):
     advice = "Keep the importer's cache small, and write down how to roll back."
     tell(lived_in, {"04-02": "The importer's cache is 2 GB.", "04-09": advice})
     assert [hit.superseded_by for hit in lived_in.ask("importer cache").hits] == [None, None]
+
+
+def test_an_error_is_found_with_the_label_that_a_screen_puts_before_it(lived_in):
+    message = "Ledger has not been opened yet. Open it before posting to it."
+    tell(lived_in, {"04-02": ("Post it.", terminal("post", f"<failure>{message}</failure>", 1), "Opened and posted.")})
+    reply = lived_in.ask(f"Error: {message}", now=_NOW)
+    assert (reply.outcome, first_day(reply)) == ("answer", "04-02")
+
+
+@pytest.mark.parametrize(("second", "shown"), [("TypeError: flags are frozen", False), (None, True)])
+def test_an_errors_fix_ends_where_its_command_fails_in_another_way(lived_in, second, shown):
+    error = "OSError: could not locate the gizmo executable"
+    turns = [
+        terminal("make check", error, 1),
+        terminal("make install", "ok"),
+        terminal("make check", second or error, 1),
+    ]
+    turns += [{"role": "assistant", "content": "I will thaw them."}, terminal("make thaw", "ok")]
+    tell(lived_in, {"04-02": ("Check it.", *turns, "All is green.")})
+    text = lived_in.ask(error, now=_NOW).hits[0].text
+    assert ("make install" in text, "All is green." in text, "thaw them" in text) == (True, True, shown)

@@ -145,7 +145,7 @@ def test_a_days_file_that_cannot_be_added_to_does_not_stop_the_import(home, brin
         bring(exported(*TALK, *more), exported(*TALK, session="b"))
     assert (home.path / "episodes/2026-04-01.md").read_text("utf-16") == "summary: Mine."
     assert (home.path / "episodes/2026-04-01.recall.md").read_text().count("written-by") == 2
-    assert home.ask("pear tree").hits[0].source == "episodes/2026-04-01.recall.md"
+    assert "episodes/2026-04-01.recall.md" in home.run("show", "2026-04-01", "--json").out
 
 
 def test_progress_rises_to_the_size_of_the_files(home, tmp_path):

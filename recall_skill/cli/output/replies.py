@@ -93,14 +93,16 @@ class ReplyScreen(Screen):
         self.line((self._opener(hit) or hit.source, "green" if hit.opens else "dim"), indent=len(label), hang=None)
 
     def _runner_up(self, hit: Hit, terms: Collection[str]) -> None:
-        label = " ".join(filter(None, (str(hit.date or "From memory"), hit.agent and f"({hit.agent})"))) + ": "
+        about = " · ".join(filter(None, (hit.agent, hit.project, _stale(hit))))
+        label = str(hit.date or "From memory") + f" ({about})" * bool(about) + ": "
         glimpse = _glimpse(hit.text, terms, self.width - len(label) - 2) if hit.quoted else _unquoted(hit)
         self.line((label, "cyan"), *self._marked(glimpse, terms), indent=2, hang=2)
         if opener := self._opener(hit):
             self.line((opener, "dim"), indent=4, hang=None)
 
     def _heading(self, hit: Hit, remark: str = "") -> list[Piece]:
-        about = " · ".join(filter(None, (hit.agent, tier_name(hit.tier), remark)))
+        where = (hit.agent, hit.project, hit.project and hit.platform)
+        about = " · ".join(filter(None, (*where, tier_name(hit.tier), _stale(hit), remark)))
         return [(self._when(hit), "bold cyan"), (f" ({about}):", "dim")]
 
     def _marked(self, line: str, terms: Collection[str]) -> Iterable[Piece]:
@@ -126,6 +128,10 @@ class ReplyScreen(Screen):
         if reply.hits:
             self.line(("Why it won: ", "bold"), f"{reply.reasons.won}.", hang=2)
         self.line((f"Why it stopped ({reply.stop}): ", "bold"), f"{reply.reasons.stopped}.", hang=2)
+
+
+def _stale(hit: Hit) -> str:
+    return "changed later" if hit.superseded_by else ""
 
 
 def _unquoted(hit: Hit) -> str:

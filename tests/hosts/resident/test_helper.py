@@ -102,7 +102,7 @@ def test_output_and_rows_are_those_of_the_command_itself(used, pid):
 def test_a_terminal_gets_the_same_styles_and_its_prompt(used, pid):
     def seen(command):
         variables = os.environ | {"TERM": "xterm"}
-        arguments = [*command[1:], "what happened in April 2026"]
+        arguments = [*command[1:], "when did we last change kiln.py?"]
         with pexpect.spawn(command[0], arguments, env=variables, dimensions=(40, 50), timeout=60) as child:
             child.expect_exact("Enter to quit] ")
             shown = child.before
