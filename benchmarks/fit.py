@@ -77,10 +77,11 @@ EXPECTED["right"] = {
     "named": 4.0,
     "extract_only": -1.0,
 }
-RIDGE = {WORDS: 1.0, MEANING: 0.1, REREAD: 0.1, "right": 0.5}
+RIDGE = {WORDS: 1.0, MEANING: 0.1, REREAD: 0.1, "right": 2.0}
 TIE = {WORDS: 0.5, MEANING: 0.2, REREAD: 0.2, "right": 0.5}
-# A wrong answer costs more than a list. The chat sets have far more unanswerable questions than people ask.
-WRONG_WEIGHT, ABSENT_WEIGHT = 2.0, {"locomo": 0.25, "mixed": 0.5, "swe": 1.0}
+# A wrong answer costs more than a list, most of all about work that never happened.
+# The chat sets have far more unanswerable questions than people ask.
+WRONG_WEIGHT, ABSENT_WEIGHT = 2.0, {"work": 2.0, "locomo": 0.25, "mixed": 0.5}
 RIGHT, RELATED, ABSENT = range(3)
 INSTALLS = {"base": (), "meaning alone": (MEANING,), "models": (MEANING, REREAD)}
 FOLDERS = {MEANING: "model_folder", REREAD: "reranker_folder"}

@@ -118,6 +118,7 @@ def _plain(home, store, young):
     home.ask("other-name", f"{verb} the {a} {b} {c} for {other}", related=True)
     home.ask("other-number", f"{a} {b} unit {number + 7}", related=True)
     home.ask("never", home.rng.choice((f"what did we decide about the {x}?", f"the {x} {y} {verb} appointment")))
+    home.ask("stray", f"the {c} {x} {y} appointment")
     longest = max(a, b, c, key=len)
     if len(longest) > 7:
         home.ask("slip", f"what about the {longest[:3]}{longest[4:]}?", right)
