@@ -1,7 +1,8 @@
 """The text of each hit: the request, the lines that answer and how it ended, all within the budget."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from recall_skill.present.cutting import GAP, Cutter
@@ -20,13 +21,14 @@ _NOTE = -1  # in place of a passage's number
 _PASSAGE = 700  # characters; a longer call or output is cut to its best part
 _BEST_TOOL, _OTHER_TOOL, _REQUEST = 800, 300, 260
 _SUMMARY, _LONGEST_NOTE = 300, 1000
-_RUNNER_UP = 330  # of a runner-up's best passage, unless there is room for more
+_RUNNER_UP = 240  # of a runner-up's best passage, unless there is room for more
 _LABEL = 14  # "assistant: ", a line end and a gap mark
 _MASKS = 100
 _RIVAL_DECAY = 3.0  # score difference at which a hit's passages are worth 1/e
-_RIVAL_WORTH = 0.55
+_RIVAL_WORTH = 0.35
 _BEFORE, _AFTER = 0.4, 0.65  # a neighbour's worth: what follows a match is often its answer
-_MATCHES = 8
+_MATCHES, _OTHER_MATCHES = 8, 3
+_SEQUELS = (0.7, 0.56)
 _RETRIES = 8
 _LEAST_WORTH = 0.1
 
@@ -123,6 +125,20 @@ def _wanted(one: Candidate, chunk: Chunk, *, opened: bool) -> Iterator[tuple[int
             if 0 <= near < chunk.size and chunk.spot(near).role <= ASSISTANT:
                 yield near, share * own[place] + 0.4 * own.get(near, 0.0), _PASSAGE
     yield from _frame(one, chunk, 1.0 if opened else 0.6)
+    if opened and not (settled and chunk.spot(one.place).role > ASSISTANT):
+        yield from _sequels(chunk, one.place, {place: own[place] for place in leading[1 : _OTHER_MATCHES + 1]})
+
+
+def _sequels(chunk: Chunk, best: int, others: dict[int, float]) -> Iterator[tuple[int, float, int]]:
+    """Work often takes several requests: how the next ones ended, and those that hold the other matches."""
+
+    def closings(places: Iterable[int]) -> Iterator[int]:
+        return (place for place in places if chunk.spot(place).flags & schema.CLOSING and not chunk.spot(place).start)
+
+    later = closings(range(chunk.exchange_of(best)[-1] + 1, chunk.size))
+    yield from ((place, worth, _PASSAGE) for worth, place in zip(_SEQUELS, later, strict=False))
+    for match, worth in others.items():
+        yield from ((place, 0.9 * worth, _PASSAGE) for place in islice(closings(chunk.exchange_of(match)), 1))
 
 
 def _frame(one: Candidate, chunk: Chunk, worth: float) -> Iterator[tuple[int, float, int]]:

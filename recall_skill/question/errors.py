@@ -49,6 +49,7 @@ _QUOTES = {'"': '"', "`": "`", "“": "”", "'": "'", "‘": "’"}
 
 _WH = frozenset("what what's whats how why when where who".split())
 _AUXILIARIES = frozenset("did do does have has had was is were can could should didn't didnt haven't havent".split())
+_COPULAS = frozenset("is was isn't wasn't".split())
 _SUBJECTS = frozenset("we i you it that this anyone".split())
 _PLACES = frozenset("in on when while after during from at with".split())
 # Words that carry the asker's sentence on after the message: "… is back", "… came up before".
@@ -223,7 +224,17 @@ def _end(low: list[str], start: int) -> int:
         end = next(at for at in range(tail, end) if at in signs or _opens_tail(bare, at))
         while end > tail and bare[end - 1] in _BEFORE_TAIL:
             end -= 1
+    if start == 1 and low[0] in _COPULAS and end == len(low):
+        return _before_predicate(bare, start)
     return _before_place(low, bare, start, end) if start else end
+
+
+def _before_predicate(bare: list[str], start: int) -> int:
+    """ "Is ERROR a repeat?" must end in words of the asker's, whichever they are."""
+    last = len(bare) - 1
+    if not bare[last].isalpha() or last < start + 2:
+        return last + 1
+    return next((at for at in range(last - 1, max(start + 1, last - 3), -1) if bare[at] in ("a", "an")), last)
 
 
 def _opens_tail(bare: list[str], at: int) -> bool:

@@ -226,3 +226,17 @@ def test_an_errors_fix_ends_where_its_command_fails_in_another_way(lived_in, sec
     tell(lived_in, {"04-02": ("Check it.", *turns, "All is green.")})
     text = lived_in.ask(error, now=_NOW).hits[0].text
     assert ("make install" in text, "All is green." in text, "thaw them" in text) == (True, True, shown)
+
+
+@pytest.mark.parametrize("wording", ["Is {} a repeat?", "was {} harmless", "Isn't {} an old friend?", "is {}"])
+def test_a_question_that_wraps_an_error_ends_in_the_askers_words(lived_in, wording):
+    error = "KilnError: too cold at stage 7"
+    tell(lived_in, {"04-02": ("Fire it.", terminal("fire", error, 1), "Preheat it first.")})
+    reply = lived_in.ask(wording.format(error), now=_NOW)
+    assert (reply.outcome, first_day(reply)) == ("answer", "04-02")
+
+
+def test_the_first_hit_shows_how_the_next_request_ended(lived_in):
+    turns = ["Plan the zeppelin hangar.", "Shall it be steel or wood?", "Steel.", terminal("make", "ok")]
+    tell(lived_in, {"04-02": (*turns, "It is drawn up in plan-17.")})
+    assert "plan-17" in lived_in.ask("the zeppelin hangar", now=_NOW).hits[0].text
