@@ -129,7 +129,6 @@ def _by_chunk(view: View, query: Query, wanted: int, leads: Leads) -> list[int]:
 
 
 def _any_word(index: TermIndex, words: Sequence[Word], field: str = PROSE) -> tantivy.Query:
-    """Single terms only, which lets Tantivy skip whole blocks of documents that cannot be among the best."""
     terms = dict.fromkeys(term for word in words for spelled in word.spellings for term in spelled)
     return any_of(index.phrase([term], field) for term in terms)
 

@@ -35,9 +35,9 @@ _NOUNS = frozenset(
 # A subject may follow these after "on", "for" or "with" as well.
 _TOPIC_NOUNS = frozenset(
     """answer approach chat clue conclusion context conversation conversations deal decision decisions details
-    discussion discussions findings gist history idea ideas info information lowdown mentions note notes outcome
-    overview progress recap refresher rundown scoop situation stance status story stuff summary takeaway takeaways
-    thoughts upshot verdict""".split()
+    discussion discussions findings gist highlights history idea ideas info information lowdown mentions note notes
+    outcome overview progress recap refresher rundown scoop situation stance status story stuff summary takeaway
+    takeaways thoughts upshot verdict""".split()
 )
 # Nouns and verbs that name the kind of answer.
 _KINDS = {

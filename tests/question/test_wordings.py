@@ -48,14 +48,16 @@ def test_a_topic(wording):
         (
             "why",
             "why we drop uploads",
-            "Why did we drop uploads?|How come we drop uploads|Remind me why we drop uploads",
+            "Why did we drop uploads?|How come we drop uploads|Remind me why we drop uploads"
+            "|Why on earth did we drop uploads?|Why the heck did we drop uploads|No idea anymore why we drop uploads",
         ),
         ("when", "when we drop uploads", "When did we drop uploads?|What day did we drop uploads"),
         (
             "command",
             "how to check uploads",
             "Command to check uploads|How do I check uploads?|What did we run to check uploads"
-            "|Remind me how to check uploads",
+            "|Remind me how to check uploads|Paste the command I used to check uploads"
+            "|How do I check uploads from the shell?",
         ),
     ],
 )
