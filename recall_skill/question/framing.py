@@ -40,6 +40,7 @@ _FLAGS = {
     ),
     "why": (
         "why|whyd DID (WE)",
+        "why on|the earth|hell|heck DID (WE)",
         "^ why|whyd",
         "(me|remember|recall|know|explain|idea|clue|forgot|forget|wondering|and|but|so|out) why",
         "why $",
