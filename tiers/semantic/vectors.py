@@ -11,7 +11,7 @@ import numpy as np
 from tiers import chunks
 from tiers import l1_l3_episodes as episodes
 from tiers.home import disk
-from tiers.home.location import Home
+from tiers.home.location import Home, is_bare
 from tiers.home.settings import load_settings
 from tiers.index import vector_file
 from tiers.index.lifecycle import FOLDER
@@ -42,7 +42,7 @@ def embed_history(reader: Reader, patience: float | None, progress: Progress = N
     """Embed what has no vectors yet, and return how many chunks and episodes that was. `check` looks for damage."""
     folder = model_folder(reader.home, load_settings(reader.home))
     reader.read(lambda view: None)
-    if not folder or reader.index.private:
+    if not folder or reader.index.private or is_bare(reader.home):
         return 0
     model = load_model(folder)
     with contextlib.suppress(disk.Busy), disk.locked(lock_file(reader.home), patience):

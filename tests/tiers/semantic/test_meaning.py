@@ -2,7 +2,7 @@
 
 import time
 
-from homes import QUESTION_SET
+from homes import QUESTION_SET, run
 
 CAR = "the car trouble"
 
@@ -65,3 +65,8 @@ def test_the_last_time_is_the_latest_of_those_close_in_meaning_and_not_of_all(ho
     latest = home.session("2026-03-01 09:00", "The alternator died on the way home, so we got towed.")
     home.run("index")
     assert home.ask("when did we last have car trouble?").hits[0].session == latest
+
+
+def test_the_models_can_be_added_before_there_is_any_history(home, asked, tmp_path):
+    (empty := tmp_path / "empty").mkdir()
+    assert (run("semantic", "--home", empty).status, list(empty.iterdir())) == (0, [])
