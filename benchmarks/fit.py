@@ -8,6 +8,7 @@ later stages are fitted only if their models are installed. --write replaces rec
 
 import argparse
 import json
+import random
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -36,7 +37,9 @@ from tiers.reader import Reader
 from tiers.semantic.consult import model_folder
 
 # Real work is what recall is for, and has the fewest questions. The mixed homes teach only confidence.
-SET_WEIGHT = {"work": 3.0, "beam": 2.0, "locomo": 0.8, "swe": 0.3, "mixed": 0.3, "invented": 1.0}
+SET_WEIGHT = {"work": 3.0, "beam": 2.0, "locomo": 0.8, "swe": 0.3, "mixed": 0.3, "invented": 1.0, "foreign": 5.0}
+# Of each set's homes: the set whose questions are foreign to them, and how many of those each is asked.
+FOREIGN = {"work": ("locomo", 20), "beam": ("locomo", 5), "locomo": ("work", 12), "swe": ("locomo", 80)}
 LATER = {
     MEANING: ["meaning", "subject", "both", "gist", "meant_request", "meant_closing", "meant_early"],
     REREAD: ["read", "read_on", "read_best", "read_call", "was_read"],
@@ -61,7 +64,7 @@ AGAINST = {
     "unknown",
 }
 AGAINST |= {"any_unknown", "unspoken", "guessed", "lacks_rarest", "lacks_many", "lacks_number", "extract_only"}
-AGAINST |= {"overtaken", "lacks_rare", "lacks_action", "apart", "printed"}
+AGAINST |= {"overtaken", "lacks_rare", "lacks_action", "apart", "printed", "routine_only"}
 FREE = {"bias", "note", "unopened", "current", "meaning_stage", "reread_stage", "young_half", "resembles"}
 FREE |= {"read_call", "was_read"}
 # Where the data says little, a weight stays near these. The rest stay near zero.
@@ -76,6 +79,7 @@ EXPECTED["right"] = {
     "unchanged": -4.0,
     "named": 4.0,
     "extract_only": -1.0,
+    "routine_only": -6.0,
 }
 RIDGE = {WORDS: 1.0, MEANING: 0.1, REREAD: 0.1, "right": 2.0}
 TIE = {WORDS: 0.5, MEANING: 0.2, REREAD: 0.2, "right": 0.5}
@@ -126,18 +130,30 @@ def case_of(view, name, row):
     return Case(name, view.home.path, row, asked, states)
 
 
+def questions_for(root, name):
+    """Each home of a set, with its questions. A foreign question has nothing to do with the home."""
+    if name != "foreign":
+        for home in score.homes_in(root / name):
+            yield home, [row for row in score.questions_in(home) if row["kind"] != "wrong-speaker"]
+        return
+    rng = random.Random(0)
+    for asked_of, (source, count) in FOREIGN.items():
+        rows = [row for _, own in questions_for(root, source) for row in own]
+        for home in score.homes_in(root / asked_of):
+            yield home, [row | {"kind": name, "sessions": [], "cwd": None} for row in rng.sample(rows, count)]
+
+
 def collect(root, semantic, sets=SET_WEIGHT):
     cases = []
     for name in sets:
-        for home in score.homes_in(root / name):
-            with_models = semantic and name not in ("swe", "mixed")
+        for home, rows in questions_for(root, name):
+            with_models = semantic and home.parent.name not in ("swe", "mixed")
             (home / "recall.toml").write_text(f"semantic = {str(with_models).lower()}\n")
             reader = Reader(find_home(home))
             if with_models:
                 from tiers.semantic.vectors import embed_history
 
                 embed_history(reader, None)
-            rows = [row for row in score.questions_in(home) if row["kind"] != "wrong-speaker"]
             cases += [reader.read(lambda view, row=row, name=name: case_of(view, name, row)) for row in rows]
     return cases
 
@@ -202,8 +218,10 @@ def judgements(cases):
 
 
 def weight_of(label, name, stage):
-    # A wrong stop at a note also forgoes the transcripts' better ranking, so it counts double.
-    weight = SET_WEIGHT[name] * {NOTES: 0.5 if label == RIGHT else 1.0, MEANING: 0.4}.get(stage, 1)
+    # A wrong stop at a note also forgoes the transcripts' better ranking, so it counts for much more.
+    weight = SET_WEIGHT[name] * {NOTES: 0.5 if label == RIGHT else 2.0, MEANING: 0.4}.get(stage, 1)
+    if stage in LATER:  # a question with no word of the home's may yet be found by meaning
+        weight *= {"foreign": 0.1, "invented": 3.0 if label == RIGHT else 1.0}.get(name, 1)
     return weight * (1 if label == RIGHT else WRONG_WEIGHT * (ABSENT_WEIGHT.get(name, 1) if label == ABSENT else 1))
 
 

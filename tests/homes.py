@@ -16,7 +16,8 @@ from tiers.home.location import find_home
 from tiers.reader import Reader
 
 NOW = datetime(2026, 4, 22, 12)  # a Wednesday
-RECALL = [sys.executable, "-m", "recall_skill"]
+# With -P, a process runs the installed code, as the tests and the resident helper do, and not the checkout's.
+RECALL = [sys.executable, "-Pm", "recall_skill"]
 QUESTION_SET = tomllib.loads(Path(__file__).with_name("question_set.toml").read_text("utf-8"))
 
 

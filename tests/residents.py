@@ -21,7 +21,7 @@ runpy.run_module(sys.argv.pop(1), run_name="__main__")
 
 
 def only_helped(module="recall_skill"):
-    return [sys.executable, "-c", _WITHOUT_SEARCH, module]
+    return [sys.executable, "-Pc", _WITHOUT_SEARCH, module]
 
 
 def helped(*arguments, module="recall_skill", **options):

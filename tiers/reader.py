@@ -91,9 +91,5 @@ class Reader:
         return use(View(self.home, Settings(), scope, index.store))
 
     def _shrink_if_empty(self) -> None:
-        """Erased pages are zeros that stay in the file. Only then, since VACUUM may renumber the vocabulary's rows."""
-        database = self.index.store.database
         with contextlib.suppress(Damaged, Unwritable):
-            if not database.rows("SELECT 1 FROM vocabulary LIMIT 1"):
-                database.rows("VACUUM")
-                database.empty_log()
+            self.index.store.database.shrink_if_empty()

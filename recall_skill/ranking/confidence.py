@@ -68,6 +68,7 @@ def _features(
         "unchanged": float(question.changed and not changed),
         "note": own.get("note", 0.0),
         "unopened": float(WORDS not in stages),
+        "routine_only": float(WORDS not in stages and first.routine),
         "extract_only": float(WORDS not in stages and "extract" in own),
         "hot_on_past": float(bool(first.entry) and (question.past or (question.when and WORDS not in stages))),
     }

@@ -1,8 +1,10 @@
 """The command line on a real pseudo-terminal."""
 
+import functools
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from datetime import date
@@ -22,7 +24,9 @@ UNSURE = "the warm dry kiln at Fabrikam"
 def spawn(*arguments, size=(50, 80), command=RECALL, **variables):
     variables = {**os.environ, "TERM": "xterm-256color", "MANPAGER": "sed s/^/PAGED/", **variables}
     words = [*command, *arguments]
-    return pexpect.spawn(words[0], words[1:], env=variables, dimensions=size, encoding="utf-8", timeout=60)
+    interruptible = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    options = {"dimensions": size, "encoding": "utf-8", "timeout": 60, "preexec_fn": interruptible}
+    return pexpect.spawn(words[0], words[1:], env=variables, **options)
 
 
 def screen(*arguments, **options):

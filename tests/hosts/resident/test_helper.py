@@ -140,7 +140,7 @@ def test_a_command_that_it_answers_imports_next_to_nothing(used, pid):
     for arguments in (["kiln"], ["why", "cold", "--limit", "2", "--json"], ["hook", "codex"]):
 
         def imported(arguments=arguments):
-            command = [sys.executable, "-c", script, *arguments]
+            command = [sys.executable, "-Pc", script, *arguments]
             done = subprocess.run(command, input='{"prompt": "kiln"}', capture_output=True, text=True, check=True)
             return done.stdout.splitlines()[-1] == "['_socket', 'gc']"
 
@@ -202,7 +202,7 @@ def test_it_ends_with_its_setting_or_its_home(used, pid, change):
 def test_it_ends_when_idle_and_a_homes_path_may_be_long(tmp_path):
     home = HomeOnDisk(tmp_path / ("long " * 40))
     home.write("recall.toml", ON)
-    with subprocess.Popen([sys.executable, "-m", control.PROGRAM, home.path, "5"]) as helper:
+    with subprocess.Popen([sys.executable, "-Pm", control.PROGRAM, home.path, "5"]) as helper:
         listening(home.path)
         assert helped("kiln", "--home", home.path).status == 1
         assert helper.wait(60) == 0
@@ -257,7 +257,7 @@ def stuck(follower):
         os.kill(os.getpid(), signal.SIGSTOP)
 Follower.work = stuck
 main(sys.argv[1])"""
-    with subprocess.Popen([sys.executable, "-c", script, used.path]) as helper:
+    with subprocess.Popen([sys.executable, "-Pc", script, used.path]) as helper:
         os.waitpid(helper.pid, os.WUNTRACED)
         used.append("20260415_143000_ab12cd", "the zeppelin lands at dusk")
         assert run_process("zeppelin").status == 0

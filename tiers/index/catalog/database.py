@@ -154,6 +154,12 @@ class Database:
         finally:
             self.release()
 
+    def shrink_if_empty(self) -> None:
+        """Erased pages are zeros that stay in the file. Only then, since VACUUM may renumber the vocabulary's rows."""
+        if not self.rows("SELECT 1 FROM vocabulary LIMIT 1"):
+            self.rows("VACUUM")
+            self.empty_log()
+
     def empty_log(self) -> bool:
         """The write-ahead log holds old pages. False if a reader kept it from being emptied."""
         self.release()
