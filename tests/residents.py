@@ -38,11 +38,21 @@ def eventually(condition, seconds=60):
     return result
 
 
+def _pid(path):
+    return (status := control.status(find_home(path))) and not status.trouble and status.pid
+
+
 def listening(path):
     """The helper's process id, once it answers."""
-    return eventually(lambda: (status := control.status(find_home(path))) and not status.trouble and status.pid)
+    return eventually(lambda: _pid(path))
 
 
 def started(path):
-    control.start_if_wanted(str(path), None)
-    return listening(path)
+    """Tries again, as each question does: one that starts while the last is still dying gives way to it."""
+
+    def up():
+        control.start_if_wanted(str(path), None)
+        time.sleep(0.2)
+        return _pid(path)
+
+    return eventually(up)
