@@ -69,9 +69,16 @@ FREE = {"bias", "note", "unopened", "current", "meaning_stage", "reread_stage", 
 FREE |= {"read_call", "was_read"}
 # Where the data says little, a weight stays near these. The rest stay near zero.
 EXPECTED = {
-    WORDS: {"theme": 3.0, "named_project": 4.0, "hot_on_past": -1.0, "title": 1.0, "current": 1.0, "asked_command": 1.0}
+    WORDS: {
+        "theme": 3.0,
+        "named_project": 4.0,
+        "hot_on_past": -1.0,
+        "title": 1.0,
+        "current": 1.0,
+        "asked_command": 1.0,
+        "unsaid": 6.0,
+    }
 }
-EXPECTED[WORDS]["unsaid"] = 6.0
 EXPECTED["right"] = {
     "hot_on_past": -6.0,
     "elsewhere": -2.0,

@@ -72,7 +72,8 @@ class Reader:
         with self._busy:
             self.index.purge()
             vector_file.keep_only(self.home, self.read(lambda view: view.catalog.keys_newest_first()))
-            self._shrink_if_empty()
+            with contextlib.suppress(Damaged, Unwritable):
+                self.index.store.database.shrink_if_empty()
 
     def rescan(self) -> None:
         """Look at every file, however many there are, and index what changed."""
@@ -89,7 +90,3 @@ class Reader:
         index.recover(Unwritable("it is no home"), in_memory=True)
         index.refresh()
         return use(View(self.home, Settings(), scope, index.store))
-
-    def _shrink_if_empty(self) -> None:
-        with contextlib.suppress(Damaged, Unwritable):
-            self.index.store.database.shrink_if_empty()

@@ -56,8 +56,9 @@ def _command_in(words: list[str]) -> list[str] | None:
 def _mended(name: str, words: list[str]) -> list[str] | None:
     """The words as that command would take them."""
     options = OPTIONS.get(name, {}) | {"help": "--help"}
-    flags = [flag for word in words if (flag := options.get(_slip_of(word, list(options))))]
-    rest = [word for word in words if _slip_of(word, list(options)) not in options]
+    meant = [options.get(_slip_of(word, list(options))) for word in words]
+    flags = [flag for flag in meant if flag]
+    rest = [word for word, flag in zip(words, meant, strict=True) if not flag]
     if not rest:
         return flags if name not in _NEED_WORDS or flags == ["--help"] else None
     if name == "log" and not takes(name, rest):

@@ -175,11 +175,13 @@ def _frame(one: Candidate, chunk: Chunk, worth: float) -> Iterator[tuple[int, fl
 def _next_trouble(one: Candidate, chunk: Chunk, exchange: Sequence[int]) -> int:
     """Where the command that gave this error fails in another way. What follows that is no longer its fix."""
     call, end = one.place - 1, exchange[-1] + 1
-    failed = [p for p in exchange if (spot := chunk.spot(p)).role == CALL and spot.flags & schema.FAILED]
-    if not (one.match and one.match.exact and call in failed):
+    if not (one.match and one.match.exact):
         return end
+    failed = [p for p in exchange if (spot := chunk.spot(p)).role == CALL and spot.flags & schema.FAILED]
     still = {mark.place - 1 for mark in one.match.tools if not one.words & ~mark.words}
     others = [place for place in failed if place > call and place not in still][:_RETRIES]
+    if call not in failed or not others:
+        return end
     commands = {place: text.partition("\n")[0] for place, text in chunk.quote([call, *others]).items()}
     return next((place for place in others if call in commands and commands.get(place) == commands[call]), end)
 
